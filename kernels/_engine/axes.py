@@ -1,0 +1,57 @@
+"""Reduce a strided copy to as few axes as describe it, and find the two that a mover should work on."""
+
+import math
+from typing import NamedTuple
+
+SHORT_AXIS = 16  # a loop this short is not worth starting
+
+
+class Axis(NamedTuple):
+    """A length, and the stride in bytes on each side."""
+
+    size: int = 1
+    source: int = 0
+    target: int = 0
+
+
+class Grid(NamedTuple):
+    """The two axes of a mover. If it `joins`, the pieces are read and the whole is written."""
+
+    pieces: Axis
+    rows: Axis
+    joins: bool
+
+
+def simplify(axes: list[Axis], source_size: int, target_size: int) -> tuple[list[Axis], int]:
+    """Drop axes of length 1, merge those that continue each other, and fold a dense one into the element.
+
+    Returns the rest, the target's fastest first, and the bytes of source in the widened element.
+    """
+    merged: list[Axis] = []
+    for axis in sorted((axis for axis in axes if axis.size != 1), key=lambda axis: abs(axis.target)):
+        inner = merged[-1] if merged else None
+        if inner and (axis.source, axis.target) == (inner.size * inner.source, inner.size * inner.target):
+            merged[-1] = inner._replace(size=inner.size * axis.size)
+        else:
+            merged.append(axis)
+    if merged and (merged[0].source, merged[0].target) == (source_size, target_size):
+        return merged[1:], source_size * merged[0].size
+    return merged, source_size
+
+
+def grids(axes: list[Axis], pieces: Axis | None, joins: bool) -> list[Grid]:
+    """The ways to see simplified `axes` as rows of pieces, best first. `pieces` is given if the caller has fixed it."""
+    by_source = sorted(axes, key=lambda axis: abs(axis.source) or math.inf)
+    if not axes:
+        return [Grid(pieces or Axis(), Axis(), joins)]
+    if pieces:
+        return [Grid(pieces, by_source[0] if joins else axes[0], joins)]
+    if axes[0] is not by_source[0]:  # a transposition
+        return [Grid(by_source[0], axes[0], False), Grid(axes[0], by_source[0], True)]
+    return [Grid(Axis(), axes[0], False)]
+
+
+def lengthen(grid: Grid, axes: list[Axis]) -> Grid:
+    """Trade a short row axis for a long one."""
+    long = [axis for axis in axes if axis.size >= SHORT_AXIS and axis is not grid.pieces]
+    return grid._replace(rows=long[0]) if long and grid.rows.size < SHORT_AXIS else grid

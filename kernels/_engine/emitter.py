@@ -1,0 +1,124 @@
+"""The vocabulary of portable LLVM vector operations that movers are built from."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from .networks import UNUSED
+from .recipes import LINE, Cast, type_size
+
+Value = Any  # an llvmlite value
+BYTE, INT = ir.IntType(8), ir.IntType(32)
+FLOATS = {"f2": ir.HalfType(), "f4": ir.FloatType(), "f8": ir.DoubleType()}
+
+
+class _AnyLane(ir.Constant):
+    """A shuffle lane left to LLVM's choice. llvmlite accepts only numbers there."""
+
+    def get_reference(self) -> str:
+        return "undef"
+
+
+LANES = {UNUSED: _AnyLane(INT, 0)} | {lane: INT(lane) for lane in range(8 * LINE)}
+
+
+class Emitter:
+    """Writes instructions on byte vectors and integer addresses."""
+
+    def __init__(self, builder: ir.IRBuilder) -> None:
+        self.builder = builder
+
+    def add(self, address: Value, offset: Value | int, times: int = 1) -> Value:
+        step = address.type(offset * times) if isinstance(offset, int) else self.builder.mul(offset, offset.type(times))
+        return self.builder.add(address, step)
+
+    def load(self, address: Value, size: int) -> Value:
+        return self.builder.load(self.builder.inttoptr(address, ir.VectorType(BYTE, size).as_pointer()), align=1)
+
+    def store(self, address: Value, vector: Value) -> None:
+        self.builder.store(vector, self.builder.inttoptr(address, vector.type.as_pointer()), align=1)
+
+    def stream(self, address: Value, line: Value) -> None:
+        """Store an aligned line past the cache, which spares reading what it replaces."""
+        store = self.builder.store(line, self.builder.inttoptr(address, line.type.as_pointer()), align=LINE)
+        store.set_metadata("nontemporal", self.builder.module.add_metadata([INT(1)]))
+
+    def write(self, address: Value, vector: Value, streams: bool, ahead: Value | int | None = None) -> None:
+        """Stream the lines of `vector`, or store them and prefetch the lines that lie `ahead`."""
+        for i, line in enumerate(self.cut(vector, LINE)):
+            target = self.add(address, i * LINE)
+            if ahead is not None and not streams:
+                self.prefetch(self.add(target, ahead))
+            (self.stream if streams else self.store)(target, line)
+
+    def prefetch(self, address: Value) -> None:
+        """A hint only: it never faults, so it may point outside the buffers."""
+        pointer = self.builder.inttoptr(address, BYTE.as_pointer())
+        self._call("llvm.prefetch.p0", ir.VoidType(), pointer, INT(0), INT(3), INT(1))
+
+    def advance(self, address: Value, step: Value, times: int = 1) -> Value:
+        """`add`, hidden from LLVM, which would work out every multiple of `step` in advance and spill them all."""
+        kind = ir.FunctionType(address.type, [address.type])
+        return self.builder.asm(kind, "", "=r,0", [self.add(address, step, times)], side_effect=False)
+
+    def pin(self, vector: Value) -> Value:
+        """Keep LLVM from breaking the shuffle that made `vector` into narrower ones."""
+        floats = self.builder.bitcast(vector, ir.VectorType(FLOATS["f4"], vector.type.count // 4))
+        pinned = self._call(f"llvm.arithmetic.fence.v{floats.type.count}f32", floats.type, floats)
+        return self.builder.bitcast(pinned, vector.type)
+
+    def shuffle(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
+        """Pick `lanes` from two vectors of one length, laid end to end."""
+        mask = ir.VectorType(INT, len(lanes))([LANES[lane] for lane in lanes])
+        return self.builder.shuffle_vector(first, second, mask)
+
+    def resize(self, vector: Value, size: int) -> Value:
+        count = vector.type.count
+        return vector if count == size else self.shuffle(vector, vector, [*range(count), *[UNUSED] * size][:size])
+
+    def cut(self, vector: Value, size: int) -> list[Value]:
+        lanes = range(vector.type.count)
+        if len(lanes) <= size:
+            return [vector]
+        return [self.shuffle(vector, vector, lanes[start : start + size]) for start in lanes[::size]]
+
+    def concat(self, vectors: Sequence[Value]) -> Value:
+        def pair(left: Value, right: Value) -> Value:
+            return self.shuffle(left, self.resize(right, left.type.count), range(left.type.count + right.type.count))
+
+        return reduce(pair, vectors)
+
+    def convert(self, vector: Value, cast: Cast | None, scale: Value) -> Value:
+        """`(target(vector) - mean) / std`, with mean and std as two doubles at `scale`.
+
+        As in NumPy, half precision is computed in single and rounded after each step.
+        """
+        if cast is None:
+            return vector
+        builder, count = self.builder, vector.type.count // type_size(cast.source)
+        target = ir.VectorType(FLOATS[cast.target], count)
+        working = ir.VectorType(FLOATS[max(cast.target, "f4")], count)
+        source = ir.VectorType(FLOATS.get(cast.source) or ir.IntType(8 * type_size(cast.source)), count)
+        values = builder.bitcast(vector, source)
+        if cast.source not in FLOATS:
+            values = (builder.sitofp if cast.source.startswith("i") else builder.uitofp)(values, working)
+        doubles = builder.inttoptr(scale, FLOATS["f8"].as_pointer())
+        for index, operation in enumerate((builder.fsub, builder.fdiv)):
+            scalar = builder.load(builder.gep(doubles, [INT(index)]))
+            splat = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, INT(0))
+            splat = self._round(splat, ir.VectorType(working.element, 1))
+            splat = builder.shuffle_vector(splat, splat, ir.VectorType(INT, count)([0] * count))
+            values = operation(self._round(self._round(values, target), working), splat)
+        return builder.bitcast(self._round(values, target), ir.VectorType(BYTE, count * type_size(cast.target)))
+
+    def _round(self, values: Value, kind: ir.VectorType) -> Value:
+        order = list(FLOATS.values())
+        widens = order.index(kind.element) > order.index(values.type.element)
+        return (self.builder.fpext if widens else self.builder.fptrunc)(values, kind)
+
+    def _call(self, name: str, result: ir.Type, *arguments: Value) -> Value:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)

@@ -1,0 +1,117 @@
+"""Shuffle networks: where each byte of a vector step sits, stage by stage, between the whole and the pieces.
+
+Every byte is labelled with its position in the whole, and a stage is a list of registers, each an array of labels.
+`Registers` finds the shuffles that lead from one stage to the next. So a network run backwards joins, and a poor stage
+costs time but cannot misplace a byte.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .recipes import LINE, Weave, power_of_two_above
+
+UNUSED = -1
+CHUNK = 16  # shuffles that stay within each 16 bytes of a register are the cheapest on every CPU
+
+
+class Access(NamedTuple):
+    """One load or store of at most a line: `labels` lie `offset` bytes into the row or piece numbered `owner`."""
+
+    owner: int
+    offset: int
+    labels: np.ndarray
+
+
+def whole_accesses(weave: Weave) -> list[Access]:
+    """The whole's bytes, from the first that a piece owns to the last and never beyond."""
+    if not weave.pitch:
+        return [Access(row, 0, row * weave.extent + np.arange(weave.extent)) for row in range(weave.rows)]
+    lowest = min(0, (weave.rows - 1) * weave.pitch)
+    end = (weave.rows - 1) * abs(weave.pitch) + weave.extent
+    size = min(LINE, end)
+    starts = [min(start, end - size) for start in range(0, end, size)]
+    return [Access(0, lowest + start, start + np.arange(size)) for start in starts]
+
+
+def piece_accesses(weave: Weave) -> list[Access]:
+    row_starts = np.arange(weave.rows)[:: -1 if weave.pitch < 0 else 1, None] * weave.row_bytes
+    accesses = []
+    for piece, (offset, width) in enumerate(zip(weave.offsets, weave.widths)):
+        labels = (row_starts + offset + np.arange(width)).ravel()
+        accesses += [Access(piece, start, labels[start : start + LINE]) for start in range(0, labels.size, LINE)]
+    return accesses
+
+
+def stages(weave: Weave) -> list[list[np.ndarray]]:
+    """The stages between the two sides, in the order that the bytes pass them."""
+    width, row_bytes = weave.widths[0], weave.row_bytes
+    slot = power_of_two_above(width)  # an element of 3 bytes travels in a slot of 4
+    ragged = len(set(weave.widths)) > 1 or any(offset % width for offset in (*weave.offsets, row_bytes))
+    if ragged or slot > weave.vector // 2:
+        return []  # each register is gathered straight from the other side
+    columns = row_bytes // width
+    grid = np.full((weave.rows, columns, slot), UNUSED)
+    grid[..., :width] = np.arange(weave.rows * row_bytes).reshape(weave.rows, columns, width)
+    grid[:, [column * width not in weave.offsets for column in range(columns)]] = UNUSED
+    if not weave.pitch and slot <= CHUNK <= columns * slot:
+        found = _transpose(grid, weave.vector // CHUNK, weave.joins)
+    else:
+        found = [*_deinterleave(grid.reshape(-1, columns, weave.vector // slot, slot))][:: -1 if weave.joins else 1]
+    return [list(stage.reshape(-1, weave.vector)) for stage in found]
+
+
+def _deinterleave(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """Sort `groups[group, register, lane, byte]` until each register holds one piece, in about log2(pieces) stages.
+
+    A factor of two in the number of pieces is one unzip of register pairs:
+
+        a0 b0 a1 b1 | a2 b2 a3 b3   ->   a0 a1 a2 a3 | b0 b1 b2 b3
+
+    An odd number shares no factor with the register length, so the elements of a piece all sit in different lanes.
+    Rotating lane k across the registers by k takes only blends, and leaves one permutation inside each register:
+
+        r0 g0 b0 r1        r0 r3 r2 r1        r0 r1 r2 r3
+        g1 b1 r2 g2   ->   g1 g0 g3 g2   ->   g0 g1 g2 g3
+        b2 r3 g3 b3        b2 b1 b0 b3        b0 b1 b2 b3
+    """
+    _, registers, lanes, slot = groups.shape
+    yield groups
+    while registers % 2 == 0:
+        registers //= 2
+        groups = groups.reshape(-1, registers * lanes, 2, slot).swapaxes(1, 2).reshape(-1, registers, lanes, slot)
+        yield groups
+    groups = groups[:, np.argsort(np.arange(registers) * lanes % registers)]
+    rotation = np.arange(lanes)[:, None] % registers
+    for bit in range(int(rotation.max()).bit_length()):
+        groups = np.where(rotation >> bit & 1, np.roll(groups, 1 << bit, axis=1), groups)
+        yield groups
+
+
+def _transpose(grid: np.ndarray, chunks: int, joins: bool) -> list[np.ndarray]:
+    """Transpose the tile `grid[row, column, byte]` as squares one chunk wide, `chunks` of them side by side."""
+    _, columns, slot = grid.shape
+    side = CHUNK // slot
+    across = columns // side
+    rows = grid.reshape(-1, chunks, side, across, CHUNK).swapaxes(1, 2)
+    sorting = [*_deinterleave(rows.reshape(-1, across, chunks, CHUNK))]
+    squares = sorting[-1].reshape(-1, side, across, chunks, CHUNK).swapaxes(1, 2).reshape(-1, side, chunks, side, slot)
+    # Zips are cheaper than unzips, and a transposition is its own inverse: so joins zip too.
+    return [*_zip(squares.swapaxes(1, 3)), *sorting[-2::-1]] if joins else [*sorting[:-1], *_zip(squares)]
+
+
+def _zip(squares: np.ndarray) -> Iterator[np.ndarray]:
+    """Transpose `squares[square, register, chunk, lane, byte]` by zipping each register with the one half-way down:
+
+    a0 a1 a2 a3        a0 c0 a1 c1        a0 b0 c0 d0
+    b0 b1 b2 b3   ->   a2 c2 a3 c3   ->   a1 b1 c1 d1
+    c0 c1 c2 c3        b0 d0 b1 d1        a2 b2 c2 d2
+    d0 d1 d2 d3        b2 d2 b3 d3        a3 b3 c3 d3
+    """
+    _, side, chunks, _, slot = squares.shape
+    yield squares
+    for _ in range(side.bit_length() - 1):
+        halves = squares.reshape(-1, 2, side // 2, chunks, 2, side // 2, slot)
+        squares = halves.transpose(0, 2, 4, 3, 5, 1, 6).reshape(squares.shape)
+        yield squares

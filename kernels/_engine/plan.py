@@ -1,0 +1,232 @@
+"""The planner: from shapes and strides to a recipe and its blocks. Pure Python, and the home of the thresholds.
+
+The figures beside them are costs relative to a plain copy, on the machine of docs/performance.md.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+from .axes import Axis, Grid, grids, lengthen, simplify
+from .recipes import (
+    LINE,
+    Cast,
+    LongRuns,
+    Recipe,
+    ShortRuns,
+    Weave,
+    converted_size,
+    power_of_two_above,
+    power_of_two_below,
+)
+
+# Streamed stores cost 0.5 to 0.8 from memory, where plain ones cost 1 to 3; within the L2 cache they cost 1.6.
+STREAM_FROM = 4 << 20
+# A relay halves the cost of many misaligned targets in memory, but adds a third while they fit the cache.
+RELAY_FROM = 16 << 20
+RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
+LONG_RUN = 192  # from here a memcpy call beats inline moves
+FEW_RUNS = 256  # below this the general loop takes under a microsecond, and no other kernel is worth compiling
+FEW_PIECES = 32  # a shuffle holds a register per piece, and spills beyond this; half as many if elements are padded
+FEW_TARGETS = 8  # up to here misaligned targets cost 1.0 without a relay
+FEW_RAGGED = 8  # each list of widths is a kernel of its own
+SPARSEST = 8  # vector steps pay while at least one piece in this many is wanted
+TILE_LANES = 16  # 32 cost a third more in spills
+STEP_BYTES = 48 * LINE  # bounds the compile time
+BLOCK_BYTES = 1 << 20
+BLOCK_PIECES = 1024
+OWN_MOVE_FROM = 16 << 10  # bytes in a piece that outweigh the microseconds of a move of its own
+
+
+class Move(NamedTuple):
+    """A strided copy. With an `axis`, each index on it is a piece with its own address, or its own mean and std."""
+
+    shape: tuple[int, ...]
+    itemsize: int
+    source_strides: tuple[int, ...]
+    target_strides: tuple[int, ...]
+    cast: Cast | None = None
+    axis: int | None = None
+    joins: bool = False  # the pieces are the source
+    skips: bool = False  # some pieces have no target
+    spans: int = 0  # this many pieces have their own start and length on the axis, whose size is the sum of lengths
+    lengths: tuple[int, ...] = ()  # those lengths, if they are few and cover the axis in order
+    misaligned: bool = (
+        False  # the target does not start on a line, or listed targets do not start at one place in theirs
+    )
+
+
+class Loop(NamedTuple):
+    """One level of the walk over blocks, and what each of its turns adds to a block's position."""
+
+    turns: int
+    source: int = 0
+    target: int = 0
+    row: int = 0
+    piece: int = 0
+    part: int = 0
+
+
+class Blocks(NamedTuple):
+    """Blocks of `rows` by `pieces`, the last up to twice that. A very long run is cut into `parts`."""
+
+    rows: int
+    pieces: int
+    parts: int
+    loops: tuple[Loop, ...]  # innermost first
+
+
+class Plan(NamedTuple):
+    recipe: Recipe
+    grid: Grid
+    width: int  # bytes of source in one row of one piece, of length 1 if they are ragged
+    blocks: Blocks
+    streams: bool
+    relay_bytes: int
+
+
+def plan(move: Move, vector: int, threads: int) -> Plan | None:
+    """How to run `move` with registers of `vector` bytes.
+
+    None asks the caller to describe it otherwise: by spans if it skips pieces, else each piece as a move of its own.
+    """
+    axes = [Axis(*axis) for axis in zip(move.shape, move.source_strides, move.target_strides)]
+    pieces = None if move.axis is None else axes.pop(move.axis)
+    axes, width = simplify(axes, move.itemsize, converted_size(move.itemsize, move.cast))
+    total = math.prod(move.shape) * move.itemsize
+    count = move.spans or (pieces.size if pieces else 1)
+    run = width * pieces.size // count if pieces else width
+
+    choices = [grid for grid in grids(axes, pieces, move.joins) if not (grid.joins and move.cast)]
+    weaves = ((weave(move, grid, width, vector), grid) for weave in (_shuffle, _tile) for grid in choices)
+    few = total < FEW_RUNS * run
+    recipe: Recipe | None
+    recipe, grid = next(((weave, grid) for weave, grid in weaves if weave and not few), (None, choices[0]))
+    if recipe is None:
+        if move.skips or (pieces and run < LINE and total >= count * OWN_MOVE_FROM and _is_outer(grid, axes)):
+            return None
+        recipe = _runs(move, run, any_width=few or run != width or move.spans not in (0, grid.pieces.size))
+        grid = lengthen(grid, axes) if run < LINE else grid
+
+    batch = [axis for axis in axes if axis is not grid.pieces and axis is not grid.rows]
+    grid = grid._replace(pieces=grid.pieces._replace(size=move.spans or grid.pieces.size))
+    share = BLOCK_BYTES if threads == 1 else max(LINE, min(BLOCK_BYTES, total // (8 * threads)))
+    blocks = _blocks(recipe, grid, batch, run, share)
+    written = converted_size(total, move.cast)
+    relay_bytes = 0
+    if (
+        isinstance(recipe, Weave)
+        and written >= RELAY_FROM
+        and (relay_bytes := _relay_bytes(move, recipe, grid, blocks))
+    ):
+        recipe = recipe._replace(relays=True)
+    return Plan(recipe, grid, width, blocks, written >= STREAM_FROM, relay_bytes)
+
+
+def _is_outer(grid: Grid, axes: list[Axis]) -> bool:
+    """Whether the whole has a faster axis than the one that counts the pieces."""
+    lane, *others = (abs(axis.target if grid.joins else axis.source) for axis in (grid.pieces, *axes))
+    return any(0 < stride < lane for stride in others)
+
+
+def _whole_strides(move: Move, grid: Grid, width: int) -> tuple[int, int]:
+    """From piece to piece and from row to row in the whole. Zeros unless the rows of a piece are dense."""
+    pieces, rows, joins = grid
+    if joins:
+        return (pieces.target, rows.target) if rows.source == width else (0, 0)
+    return (pieces.source, rows.source) if rows.target == converted_size(width, move.cast) else (0, 0)
+
+
+def _step(grid: Grid, widths: tuple[int, ...], vector: int) -> tuple[int, int]:
+    """Rows in a step and bytes in a register, so that each piece gets whole lines, or less if it is short."""
+    for size in (LINE, 32, 16):
+        rows = size // math.gcd(size, *widths)
+        if rows <= grid.rows.size and max(widths) <= size // 2:
+            return rows, min(size, vector)
+    return 0, 0
+
+
+def _shuffle(move: Move, grid: Grid, width: int, vector: int) -> Weave | None:
+    """A weave whose step holds whole rows, for few pieces."""
+    lane, pitch = _whole_strides(move, grid, width)
+    count = grid.pieces.size
+    if move.lengths:
+        widths, widest_row = tuple(length * width for length in move.lengths), LINE
+        offsets = (0, *itertools.accumulate(widths[:-1]))
+    elif move.spans or count > FEW_PIECES or (count > 1 and abs(lane) < width):
+        return None
+    else:
+        widths, widest_row = (width,) * count, width * (FEW_PIECES if width.bit_count() == 1 else FEW_PIECES // 2)
+        offsets = tuple(index * lane - min(0, (count - 1) * lane) for index in range(count))
+    rows, vector = _step(grid, widths, vector)
+    weave = Weave(grid.joins, offsets, widths, pitch, rows, vector, move.cast, move.skips)
+    if grid.joins and pitch != sum(widths):  # whole registers are stored, so the target may have no gaps
+        return None
+    return weave if weave.extent <= abs(pitch) <= widest_row and 0 < rows * abs(pitch) <= STEP_BYTES else None
+
+
+def _tile(move: Move, grid: Grid, width: int, vector: int) -> Weave | None:
+    """A weave whose step holds a few neighbouring pieces out of many."""
+    lane, pitch = _whole_strides(move, grid, width)
+    rows, vector = _step(grid, (width,), vector)
+    if move.spans or abs(lane) != width or not rows:
+        return None
+    count = grid.pieces.size
+    # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
+    most = 2 * TILE_LANES if width == 1 and pitch % 1024 == 0 and not grid.joins else TILE_LANES
+    # The last tile overlaps its neighbour: narrow tiles keep that waste small.
+    lanes = min(max(count // 2, min(count, 4)), most, LINE // power_of_two_above(width), 32 * LINE // (rows * width))
+    if lanes < 2 or lanes * width < 4:
+        return None
+    offsets = tuple(range(0, power_of_two_below(lanes) * width, width))[:: 1 if lane > 0 else -1]
+    return Weave(grid.joins, offsets, (width,) * len(offsets), 0, rows, vector, move.cast, move.skips)
+
+
+def _runs(move: Move, run: int, any_width: bool) -> LongRuns | ShortRuns:
+    if run >= LONG_RUN and not move.cast:
+        return LongRuns()
+    if any_width or run > LINE:
+        return ShortRuns(move.itemsize if move.cast else 1, 2 * LINE, move.cast)
+    unit = power_of_two_below(run)
+    return ShortRuns(unit, unit if unit == run else 2 * unit - 1, move.cast)
+
+
+def _blocks(recipe: Recipe, grid: Grid, batch: list[Axis], run: int, share: int) -> Blocks:
+    """Cut the move into blocks of about `share` bytes, and walk over them in the order of the whole."""
+    pieces, rows, joins = grid
+    if isinstance(recipe, Weave):
+        # Many steps make a block, since its first and last are slower.
+        width, height = BLOCK_PIECES, recipe.rows * (32 if share == BLOCK_BYTES else 1)
+    elif run >= LONG_RUN:
+        width, height = max(1, min(BLOCK_PIECES, share // run)), 1
+    else:
+        # Wider runs prefetch the next block, which works best if it is near.
+        width, height, share = 64, 4 if run >= 32 else 16, min(share, 2048 if run >= 32 else 8192)
+    width = min(width, pieces.size)
+    height = min(rows.size, height * max(1, share // (width * height * run)))
+    parts = -(-run // share) if run >= LONG_RUN else 1
+
+    def stride(axis: Axis) -> int:
+        return abs(axis.target if joins else axis.source)
+
+    loops = [(stride(axis), Loop(*axis)) for axis in batch]
+    loops.append((stride(rows) * height, Loop(rows.size // height, row=height)))
+    loops.append((stride(pieces) * width, Loop(pieces.size // width, piece=width)))
+    loops.append((0, Loop(parts, part=1)))
+    return Blocks(height, width, parts, tuple(loop for _, loop in sorted(loops) if loop.turns > 1))
+
+
+def _relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks) -> int:
+    """The scratch that a relay would need, or 0 where it cannot work or would not pay."""
+    pieces, rows, joins = grid
+    count, width = min(pieces.size, 2 * blocks.pieces), weave.widths[0]
+    if move.skips or move.spans or weave.piece_bytes % LINE or blocks.rows < 16 * weave.rows:
+        return 0
+    if joins:
+        gapless = (pieces.target, rows.target) == (width, count * width) and count < 2 * blocks.pieces
+        streams_as_is = weave.pitch or (weave.writes_lines and not move.misaligned and rows.target % LINE == 0)
+        needed = 2 * (LINE + count * weave.piece_bytes) if gapless and not streams_as_is else 0
+    else:
+        misaligned = pieces.target % LINE if pieces.target else move.misaligned
+        needed = count * (LINE + weave.piece_bytes) if misaligned and count > FEW_TARGETS else 0
+    return needed if needed <= RELAY_BYTES else 0

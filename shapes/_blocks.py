@@ -1,0 +1,68 @@
+"""Take a reader's data: all at once where it is in memory already, otherwise in blocks of bounded size."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from . import _checks
+from ._checks import Dims
+from ._reader import ArrayReader, Reader, Region, unwrapped
+from ._storage import FileReader
+
+BLOCK_BYTES = 1 << 19
+
+
+def in_memory(reader: Reader) -> np.ndarray | Reader:
+    """A view of the reader's memory or mapped file, if it has one and reads it unchanged. Else the reader."""
+    inner, array, axes = unwrapped(reader)
+    if isinstance(inner, FileReader):
+        inner._check_length()
+    if isinstance(array, np.ndarray) and type(inner).read is ArrayReader.read:
+        return np.asarray(array).transpose(axes)
+    return reader
+
+
+def tiling(shape: Dims, itemsize: int, budget: int, grain: Dims | None = None) -> Iterator[Region]:
+    """Cover `shape` in row-major order with regions of at most `budget` bytes, but of whole `grain`s."""
+    if 0 in shape:
+        return
+    steps = [min(pair) for pair in zip(grain or (1,) * len(shape), shape)]
+    for axis in reversed(range(len(shape))):
+        steps[axis] = min(shape[axis], steps[axis] * max(1, budget // (math.prod(steps) * max(1, itemsize))))
+        if steps[axis] < shape[axis]:
+            break
+    for corner in itertools.product(*(range(0, size, step) for size, step in zip(shape, steps))):
+        yield tuple(slice(start, min(start + step, size)) for start, step, size in zip(corner, steps, shape))
+
+
+def regions(reader: Reader) -> Iterator[Region]:
+    """Cover a reader in the order of its storage, so that each compressed chunk is decoded once."""
+    inner, _, axes = unwrapped(reader)
+    for region in tiling(inner.shape, inner.dtype.itemsize, BLOCK_BYTES, chunks(reader)):
+        yield tuple(region[axis] for axis in axes)
+
+
+def chunks(reader: Reader) -> Dims | None:
+    """The shape of a chunk of the h5py or zarr array beneath a reader."""
+    shape = getattr(unwrapped(reader)[1], "chunks", None)
+    return shape if isinstance(shape, tuple) and all(isinstance(size, int) for size in shape) else None
+
+
+def view(array: Any, *index: Any) -> np.ndarray:
+    """`array[index]`, but never a scalar."""
+    return array[(*index, ...)]
+
+
+def read(source: np.ndarray | Reader, region: Region) -> np.ndarray:
+    """One block. A subclass's `read` is checked, because the kernels take its shape on trust."""
+    if isinstance(source, np.ndarray):
+        return view(source, *region)
+    block, name = source.read(region), f"the result of {type(source).__name__}.read"
+    _checks.refuse_masked_or_lazy(block, name)
+    block, expected = np.asarray(block, source.dtype), tuple(part.stop - part.start for part in region)
+    if block.shape != expected:
+        raise ValueError(f"{name} has shape {block.shape}; expected {expected} for the region {region}")
+    return block
