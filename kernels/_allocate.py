@@ -15,6 +15,9 @@ from ._engine.recipes import LINE
 ALIGNED_FROM = 32 << 10  # aligning takes a microsecond
 PADDED_FROM = 1 << 10
 ALONE_FROM = 32 << 20  # pieces this large are freed one by one
+# glibc's malloc reuses blocks under 32 MiB, up to two of them. Larger ones come as fresh pages each time, and zeroing
+# those takes twice as long as the move.
+REUSED_BYTES = (32 << 20) - (64 << 10)
 
 
 def array(shape: Dims, dtype: np.dtype) -> np.ndarray:
@@ -25,13 +28,15 @@ def array(shape: Dims, dtype: np.dtype) -> np.ndarray:
 
 
 def equal_pieces(count: int, shape: Dims, dtype: np.dtype) -> np.ndarray | tuple[np.ndarray, ...]:
-    """One array whose first axis counts the pieces, or an array for each if they are large."""
+    """One array whose first axis counts the pieces, or an array for each."""
     size = math.prod(shape) * dtype.itemsize
     if size >= ALONE_FROM:
         return tuple(array(shape, dtype) for _ in range(count))
     if count * size < ALIGNED_FROM or dtype.hasobject:
         return np.empty((count, *shape), dtype)
     strides = stack_strides(shape, dtype.itemsize)
+    if size >= ALIGNED_FROM and count > (most := REUSED_BYTES // strides[0]) > 0 and count * size < 2 * REUSED_BYTES:
+        return (*equal_pieces(most, shape, dtype), *equal_pieces(count - most, shape, dtype))
     return np.ndarray((count, *shape), dtype, *_aligned(count * strides[0]), strides)
 
 

@@ -16,7 +16,7 @@ MOST_PIECES = 10_000_000  # each costs a Python object of over 100 bytes
 
 
 def check_parallel(parallel: Any) -> None:
-    if parallel is not None and not isinstance(parallel, bool | np.bool_):
+    if parallel is not None and not isinstance(parallel, (bool, np.bool_)):
         raise TypeError(f"parallel is {parallel!r}; expected None, True or False")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from unweave.shapes._checks import Dims, axis_index, refuse_masked_or_lazy
 
-from . import _allocate, _arguments
+from . import _allocate, _arguments, _transfer
 from ._engine import moves
 from ._engine.conversion import Conversion
 
@@ -21,7 +21,7 @@ def unpack(
     _, conversion = _arguments.converting([x], count, dtype, mean, std)
     if chosen is not None:
         x = x[(*[slice(None)] * axis, chosen)]
-    stack = permute(x, (axis, *range(axis), *range(axis + 1, x.ndim)), out, parallel, conversion, 0)
+    stack = permute(x, _transfer.axis_first_order(x.ndim, axis), out, parallel, conversion, 0)
     return tuple(stack[index, ...] for index in range(count))
 
 

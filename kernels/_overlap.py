@@ -32,7 +32,10 @@ def overlaps_itself(array: np.ndarray) -> bool:
 def first_sharing(arrays: Survey, other: np.ndarray) -> int | None:
     """The number of the first array that shares memory with `other`."""
     suspects = range(len(arrays.arrays)) if len(arrays.arrays) <= 8 else arrays.near(other)
-    return next((index for index in suspects if shares(arrays.arrays[index], other)), None)
+    for index in suspects:
+        if shares(arrays.arrays[index], other):
+            return index
+    return None
 
 
 def first_pair(arrays: Survey) -> tuple[int, int] | None:

@@ -1,6 +1,7 @@
 """Hand sources to the engine: an array in one move, a reader block by block."""
 
 import bisect
+import functools
 import itertools
 from collections.abc import Iterator
 
@@ -22,7 +23,12 @@ def permuted(source: Source, axes: Dims) -> Source:
 
 
 def axis_first(source: Source, axis: int) -> Source:
-    return permuted(source, (axis, *range(axis), *range(axis + 1, len(source.shape))))
+    return permuted(source, axis_first_order(len(source.shape), axis))
+
+
+@functools.cache
+def axis_first_order(rank: int, axis: int) -> Dims:
+    return axis, *range(axis), *range(axis + 1, rank)
 
 
 def copy(
@@ -45,7 +51,7 @@ def unpack(
     conversion: Conversion | None,
     indices: np.ndarray | None,
 ) -> None:
-    if not isinstance(source, Reader):
+    if isinstance(source, np.ndarray):
         moves.scatter(source, axis, pieces, parallel, conversion, indices)
         return
     indices = np.arange(len(pieces.arrays)) if indices is None else indices
@@ -72,7 +78,7 @@ def narrowed(
 
 
 def split(source: Source, axis: int, pieces: Survey, parallel: Parallel) -> None:
-    if not isinstance(source, Reader):
+    if isinstance(source, np.ndarray):
         moves.scatter(source, axis, pieces, parallel)
         return
     starts = list(itertools.accumulate((piece.shape[axis] for piece in pieces.arrays), initial=0))

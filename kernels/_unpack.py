@@ -39,9 +39,10 @@ def unpack(
         parallel: None uses threads where they gain, True asks for them at any size, False never starts one.
     """
     _arguments.check_parallel(parallel)
-    if is_lazy(x):
+    plain = type(x) is np.ndarray  # a tiny call is mostly Python's function calls, so the common case skips a few
+    if not plain and is_lazy(x):
         return _dask.unpack(x, axis, num, indices, out, dtype, mean, std, parallel)
-    source = as_source(x)
+    source = x if plain else as_source(x)
     axis, chosen, count = _arguments.selection(source.shape, axis, num, indices)
     (source,), conversion = _arguments.converting([source], count, dtype, mean, std)
     shape, dtype = source.shape[:axis] + source.shape[axis + 1 :], conversion.dtype if conversion else source.dtype
@@ -49,7 +50,7 @@ def unpack(
     targets: np.ndarray | Survey | None
     if out is None:
         fresh = _allocate.equal_pieces(count, shape, dtype)
-        pieces = _torch.like(x, _allocate.each(fresh))
+        pieces = _allocate.each(fresh) if plain else _torch.like(x, _allocate.each(fresh))
         targets = fresh if isinstance(fresh, np.ndarray) else survey(fresh) if count else None
     elif _targets.is_array(out):
         targets = _targets.one(out, (count, *shape), dtype, source)

@@ -33,7 +33,7 @@ def dims(values: Any, name: str) -> Dims:
 
 def axis_index(axis: Any, rank: int, name: str = "axis") -> int:
     """`axis` counted from the front."""
-    index = integer(axis, name)
+    index = axis if type(axis) is int else integer(axis, name)
     if not rank:
         raise ValueError(f"{name} is {index}, but the tensor has rank 0; expected rank 1 or more")
     if not -rank <= index < rank:

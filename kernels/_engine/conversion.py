@@ -21,12 +21,14 @@ class Conversion(NamedTuple):
 
     def cast(self, source: np.dtype) -> Cast | None:
         """The kernels' recipe for it, or None if they might differ from NumPy in a single bit."""
+        if not jit.ENABLED or not source.isnative:
+            return None
         cast = Cast(f"{source.kind}{source.itemsize}", f"f{self.dtype.itemsize}")
         if cast.target == "f2":
             exact = cast.source in INTEGERS and jit.converts_halves()
         else:
             exact = cast.source in (*INTEGERS, "f4", "f8")
-        return cast if exact and source.isnative else None
+        return cast if exact else None
 
     def apply(self, source: np.ndarray, target: np.ndarray, axis: int | None) -> None:
         """NumPy's way, in place in the target. The scales go along `axis`, or there is one pair for all."""

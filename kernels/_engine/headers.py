@@ -6,7 +6,7 @@ In Python, `array.ctypes.data` alone takes a microsecond: as long as copying 40 
 import ctypes
 import functools
 import operator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numba import types
@@ -36,7 +36,8 @@ def address(array: np.ndarray) -> int:
     return _word_at(id(array) + HEADER_OFFSET).value
 
 
-class Survey(NamedTuple):
+@dataclass(slots=True)
+class Survey:
     """What a list of arrays has in common."""
 
     arrays: tuple[np.ndarray, ...]

@@ -30,19 +30,19 @@ def copy(
     if not size:
         return
     if conversion is None:
-        if not _runs_natively(dtype) or dtype != target.dtype:
+        if dtype.hasobject or not jit.ENABLED or dtype != target.dtype:  # StringDType counts as holding objects
             np.copyto(target, source, casting="unsafe")
             return
-        cast, axis, scales = None, None, 0
+        cast, axis, scales = None, None, None
     else:
-        cast, scales = conversion.cast(dtype) if jit.ENABLED else None, address(conversion.scales)
+        cast, scales = conversion.cast(dtype), conversion.scales
         if cast is None:
             conversion.apply(source, target, axis)
             return
-    start = address(target)
-    layout = source.shape, dtype.itemsize, source.strides, target.strides, cast, axis
-    if job := _job(threads.count(parallel, size), size >= RELAY_FROM and start % LINE > 0, layout):
-        job.run(address(source), start, 0, scales)
+    thread_count = threads.count(parallel, size) if parallel or size >= threads.THREADS_FROM else 1
+    misaligned = size >= RELAY_FROM and address(target) % LINE > 0
+    if job := _job(thread_count, misaligned, source.shape, dtype.itemsize, source.strides, target.strides, cast, axis):
+        job.run(source, target, None, scales)
         return
     assert conversion and axis is not None  # only a move with pieces is handed back
     for index in range(source.shape[axis]):
@@ -94,7 +94,7 @@ def forecast(source: np.ndarray, target_strides: tuple[int, ...], parallel: Para
     """The kernel and the number of threads that `copy` would use. Nothing is compiled or started."""
     if not source.nbytes:
         return "none", 1
-    if not _runs_natively(source.dtype):
+    if source.dtype.hasobject or not jit.ENABLED:
         return "numpy", 1
     count = threads.count(parallel, source.nbytes, start=False)
     planned = plan(Move(source.shape, source.itemsize, source.strides, target_strides), jit.vector_bytes(), count)
@@ -102,16 +102,11 @@ def forecast(source: np.ndarray, target_strides: tuple[int, ...], parallel: Para
     return planned.recipe.name, count
 
 
-def _runs_natively(dtype: np.dtype) -> bool:
-    """False where NumPy has to do the copy. StringDType counts as holding objects."""
-    return jit.ENABLED and not dtype.hasobject
-
-
 def _describe(
     whole: np.ndarray, axis: int, pieces: Survey, joins: bool, conversion: Conversion | None = None
 ) -> Move | None:
     """One move for all the pieces, or None if they have too little in common."""
-    if not (whole.nbytes and _runs_natively(whole.dtype) and (pieces.uniform or pieces.ragged)):
+    if not (pieces.uniform or pieces.ragged) or not whole.nbytes or whole.dtype.hasobject:
         return None
     cast = conversion.cast(whole.dtype) if conversion else None
     if conversion and not cast:
@@ -166,16 +161,15 @@ def _run(
     if 0 < move.spans < len(table):
         table = table[table["length"] > 0]
     size = math.prod(move.shape) * (conversion.dtype.itemsize if conversion else move.itemsize)
-    start = address(whole)
-    misaligned = size >= RELAY_FROM and bool(start % LINE if move.joins else np.ptp(table["address"] % LINE))
-    job = _job(threads.count(parallel, size), misaligned, move)
+    misaligned = size >= RELAY_FROM and bool(address(whole) % LINE if move.joins else np.ptp(table["address"] % LINE))
+    job = _job(threads.count(parallel, size), misaligned, *move)
     if job:
-        job.run(start, start, address(table), address(conversion.scales) if conversion else 0)
+        job.run(whole, whole, table, conversion.scales if conversion else None)
     return job is not None
 
 
 @functools.lru_cache(maxsize=512)
-def _job(thread_count: int, misaligned: bool, layout: tuple) -> Job | None:
+def _job(thread_count: int, misaligned: bool, *layout: Any) -> Job | None:
     move = Move(*layout)._replace(misaligned=misaligned)
     planned = plan(move, jit.vector_bytes(), thread_count)
     return Job(move, planned, thread_count) if planned else None

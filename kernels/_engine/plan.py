@@ -20,8 +20,10 @@ from .recipes import (
     power_of_two_below,
 )
 
-# Streamed stores cost 0.5 to 0.8 from memory, where plain ones cost 1 to 3; within the L2 cache they cost 1.6.
-STREAM_FROM = 4 << 20
+# Streamed stores cost 0.5 to 0.8 from memory, where plain ones cost 1 to 3. At 6 MB they cost 1.5: more than plain
+# stores in a few streams (1.1), but less than those of tiles (2).
+STREAM_FROM = 10 << 20
+STREAM_TILES_FROM = 4 << 20
 # A relay halves the cost of many misaligned targets in memory, but adds a third while they fit the cache.
 RELAY_FROM = 16 << 20
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
@@ -120,7 +122,8 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
         and (relay_bytes := _relay_bytes(move, recipe, grid, blocks))
     ):
         recipe = recipe._replace(relays=True)
-    return Plan(recipe, grid, width, blocks, written >= STREAM_FROM, relay_bytes)
+    tiled = isinstance(recipe, Weave) and not recipe.pitch
+    return Plan(recipe, grid, width, blocks, written >= (STREAM_TILES_FROM if tiled else STREAM_FROM), relay_bytes)
 
 
 def _is_outer(grid: Grid, axes: list[Axis]) -> bool:

@@ -9,6 +9,8 @@ from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+STACK_BYTES = 4096
+
 
 def record(fields: str) -> np.dtype:
     """A struct of machine words."""
@@ -30,6 +32,28 @@ def viewer(item: np.dtype | type) -> Any:
 
 
 words_at = viewer(np.intp)
+
+
+@intrinsic
+def stack_scratch(_: Any) -> tuple[Any, Callable]:
+    """The address of STACK_BYTES that last until the caller returns."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        words = cgutils.alloca_once(builder, cgutils.intp_t, STACK_BYTES // 8)
+        return builder.ptrtoint(words, cgutils.intp_t)
+
+    return types.intp(), emit
+
+
+@intrinsic
+def take_ticket(_: Any, counter: Any) -> tuple[Any, Callable]:
+    """Add 1 to the word at `counter`, atomically, and return what it was."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        word = builder.inttoptr(args[0], cgutils.intp_t.as_pointer())
+        return builder.atomic_rmw("add", word, cgutils.intp_t(1), "monotonic")
+
+    return types.intp(types.intp), emit
 
 
 @intrinsic

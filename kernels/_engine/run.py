@@ -6,11 +6,11 @@ import math
 import numpy as np
 from numba import prange, types
 
-from .headers import PIECE_BYTES, address, piece_at
+from .headers import HEADER_OFFSET, PIECE_BYTES, address, header_at, piece_at
 from .jit import Kernel, njit_once
 from .movers import BLOCK, RUN_BYTES, mover, run_at
 from .plan import Loop, Move, Plan
-from .pointers import call, fence, record, viewer, words_at
+from .pointers import STACK_BYTES, call, fence, record, stack_scratch, take_ticket, viewer, words_at
 from .recipes import LINE, converted_size
 
 JOB = record(
@@ -42,20 +42,35 @@ class Job:
         self.walker = _walker()
         self.parallel_walker = _parallel_walker() if threads > 1 else None
 
-    def run(self, source: int, target: int, table: int, scales: int) -> None:
-        """`table` points to a survey's row for each piece, or is 0 if they follow each other at a stride."""
-        scratch = np.empty(self.scratch * self.threads, np.uint8)
+    def run(self, source: np.ndarray, target: np.ndarray, table: np.ndarray | None, scales: np.ndarray | None) -> None:
+        """`table` is a survey's, or None if the pieces follow each other at a stride."""
+        # The walker reads the addresses from the arrays' headers, which is quicker than doing it here.
+        job = (
+            self.address,
+            id(source),
+            id(target),
+            0 if table is None else id(table),
+            0 if scales is None else id(scales),
+        )
         if self.parallel_walker:
-            job = self.address, source, target, table, scales, address(scratch)
-            self.parallel_walker.call(self.walker.address, *job, self.scratch, self.blocks, self.threads)
+            scratch, tickets = np.empty(self.scratch * self.threads, np.uint8), np.zeros(1, np.intp)
+            shared = address(scratch), self.scratch, address(tickets), self.blocks, self.threads
+            self.parallel_walker.call(self.walker.address, *job, *shared)
+        elif self.scratch > STACK_BYTES:
+            scratch = np.empty(self.scratch, np.uint8)
+            self.walker.call(*job, address(scratch), 0, self.blocks)
         else:
-            self.walker.call(self.address, source, target, table, scales, address(scratch), 0, self.blocks)
+            self.walker.call(*job, 0, 0, self.blocks)
 
 
 def walk(
     job_address: int, source: int, target: int, table: int, scales: int, scratch: int, start: int, stop: int
 ) -> None:
-    """Describe blocks `start` to `stop` as runs, and move them."""
+    """Describe blocks `start` to `stop` as runs, and move them. Arrays come as their `id`."""
+    source, target = header_at(source + HEADER_OFFSET).data, header_at(target + HEADER_OFFSET).data
+    table = header_at(table + HEADER_OFFSET).data if table else 0
+    scales = header_at(scales + HEADER_OFFSET).data if scales else 0
+    scratch = scratch or stack_scratch()
     job, block = job_at(job_address), block_at(scratch)
     block.runs, block.streams, block.scale_step = scratch + BLOCK_BYTES, job.streams, job.scale_step
     for index in range(start, stop):
@@ -111,14 +126,19 @@ def walk_in_parallel(
     scales: int,
     scratch: int,
     size: int,
+    tickets: int,
     blocks: int,
     threads: int,
 ) -> None:
-    """The `prange` variant of every mover: each thread walks over its own share of the blocks."""
-    for index in prange(threads):
-        thread = np.intp(index)
-        start, stop = blocks * thread // threads, blocks * (thread + 1) // threads
-        call(walker, (job, source, target, table, scales, scratch + thread * size, start, stop))
+    """The `prange` variant of every mover. Threads draw shares of the blocks, so that a held-up one does fewer."""
+    shares = min(blocks, 8 * threads)
+    for thread in prange(threads):
+        own_scratch = scratch + np.intp(thread) * size
+        share = take_ticket(tickets)
+        while share < shares:
+            start, stop = blocks * share // shares, blocks * (share + 1) // shares
+            call(walker, (job, source, target, table, scales, own_scratch, start, stop))
+            share = take_ticket(tickets)
 
 
 @functools.cache
@@ -128,4 +148,4 @@ def _walker() -> Kernel:
 
 @functools.cache
 def _parallel_walker() -> Kernel:
-    return njit_once(walk_in_parallel, types.none(*[types.intp] * 10), parallel=True)
+    return njit_once(walk_in_parallel, types.none(*[types.intp] * 11), parallel=True)

@@ -12,7 +12,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 # Waking a sleeping thread, or waiting for one that shares a busy core, takes milliseconds.
 # `python -m perf threads` measures both.
-THREADS_FROM = 64 << 20
+THREADS_FROM = 128 << 20
 FORKED_WITHOUT_EXEC = 0x40  # in the flags of /proc/self/stat
 
 
