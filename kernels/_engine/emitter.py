@@ -64,6 +64,13 @@ class Emitter:
         kind = ir.FunctionType(address.type, [address.type])
         return self.builder.asm(kind, "", "=r,0", [self.add(address, step, times)], side_effect=False)
 
+    def align_stack(self) -> None:
+        """Spilled registers then never straddle a line or a page. LLVM does that only for a variable that needs it."""
+        with self.builder.goto_entry_block():
+            variable = self.builder.alloca(BYTE)
+            variable.align = LINE
+            self.builder.asm(ir.FunctionType(ir.VoidType(), [variable.type]), "", "r", [variable], side_effect=True)
+
     def pin(self, vector: Value) -> Value:
         """Keep LLVM from breaking the shuffle that made `vector` into narrower ones."""
         floats = self.builder.bitcast(vector, ir.VectorType(FLOATS["f4"], vector.type.count // 4))

@@ -20,28 +20,40 @@ BLOCK = record("runs pieces count rows streams scales scale_step scratch")
 RUN = record("source target size source_step target_step")
 run_at, RUN_BYTES = viewer(RUN), RUN.itemsize
 SIGNATURE = types.none(from_dtype(BLOCK))
+MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves
 
 Mover = Callable[[Any], None]
 
 
 def _long_runs(_: LongRuns) -> Mover:
+    any_size = ShortRuns(1, 2 * LINE, None)
+
     def long_runs(block: Any) -> None:
         """Unpack as the textbook has it: outer_size x num_split runs of copy_size, read once and in order."""
-        for outer in range(block.rows):
-            for piece in range(block.count):
+        outer_size, num_split, streams = block.rows, block.count, block.streams != 0
+        rows_ahead = 2 + AHEAD // (num_split * max(LINE, run_at(block.runs).size))
+        for outer in range(outer_size):
+            for piece in range(num_split):
                 run = run_at(block.runs + piece * RUN_BYTES)
                 source, target = run.source + outer * run.source_step, run.target + outer * run.target_step
                 copy_size = run.size
-                if not block.streams or copy_size < 4 * LINE:
+                if copy_size < MEMCPY_FROM:
+                    ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
+                    aligned = streams and (target | copy_size) % LINE == 0
+                    copy_run(any_size, (target, source, copy_size, 0, ahead[0], ahead[1], aligned))
+                elif not streams:
                     memcpy(target, source, copy_size)
-                    continue
-                head = -target % LINE
-                tail = copy_size - (copy_size - head) % LINE
-                memcpy(target, source, head)
-                for offset in range(head, tail, LINE):
-                    prefetch(None, (source + offset + AHEAD,))
-                    stream_line(None, (target + offset, source + offset))
-                memcpy(target + tail, source + tail, copy_size - tail)
+                else:
+                    head = -target % LINE
+                    tail = copy_size - (copy_size - head) % LINE
+                    if head or tail < copy_size:  # the shared lines at each end cannot be streamed
+                        prefetch(None, (target + rows_ahead * run.target_step,))
+                        prefetch(None, (target + rows_ahead * run.target_step + copy_size,))
+                        memcpy(target, source, head)
+                        memcpy(target + tail, source + tail, copy_size - tail)
+                    for offset in range(head, tail, LINE):
+                        prefetch(None, (source + offset + AHEAD,))
+                        stream_line(None, (target + offset, source + offset))
 
     return long_runs
 
@@ -67,6 +79,7 @@ def _short_runs(recipe: ShortRuns) -> Mover:
 
 def _weave(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, not recipe.pitch, recipe.rows, len(recipe.offsets)
+    width = recipe.widths[0]
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
@@ -74,23 +87,29 @@ def _weave(recipe: Weave) -> Mover:
         whole, pitch = (run.target, run.target_step) if joins else (run.source, run.source_step)
         pieces, scales, scale_step = block.pieces, block.scales, block.scale_step
 
-        # Steps count from an origin before row 0, chosen so that the first target is written in whole lines.
-        origin = 0
-        if rows >= 8 * step_rows:
-            while origin > -step_rows and (run.target + origin * run.target_step) % LINE:
-                origin -= 1
-            origin = -(-origin % step_rows)
-        misfit = pitch if joins and tiled else 0
-        for piece in range(1 if joins else count):
-            run = run_at(block.runs + piece * RUN_BYTES)
-            misfit |= run.target + origin * run.target_step if run.target else 0
+        # Steps count from an origin before the block, chosen so that the first target is written in whole lines.
+        row_origin = lane_origin = misfit = 0
+        if joins and tiled:
+            lane_origin = -(whole % LINE // width % lanes) if count >= 8 * lanes else 0
+            misfit = pitch | whole + lane_origin * width
+        else:
+            for back in range(step_rows if rows >= 8 * step_rows else 0):
+                if (run.target - back * run.target_step) % LINE == 0:
+                    row_origin = -back
+                    break
+            for piece in range(1 if joins else count):
+                run = run_at(block.runs + piece * RUN_BYTES)
+                misfit |= run.target + row_origin * run.target_step if run.target else 0
         streams = block.streams != 0 and misfit % LINE == 0
+        # Streaming into a line that an overlapping step also stores costs as much as eight lines.
+        origin, step, end = (lane_origin, lanes, count) if joins and tiled else (row_origin, step_rows, rows)
+        lowest, highest = step if origin else 0, end - 2 * step if (end - origin) % step else end
 
-        for nominal_row in range(origin, rows, step_rows):
+        for nominal_row in range(row_origin, rows, step_rows):
             row = min(max(nominal_row, 0), rows - step_rows)
-            for lane in range(0, count, lanes):
-                first = min(lane, count - lanes)
-                aligned = streams and row == nominal_row and (first == lane or not joins)
+            for lane in range(lane_origin, count, lanes):
+                first = min(max(lane, 0), count - lanes)
+                aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest
                 weave_step(recipe, (aligned, whole + row * pitch, pitch, pieces, count, row, first, scales, scale_step))
 
     return weave

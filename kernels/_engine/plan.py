@@ -22,12 +22,12 @@ from .recipes import (
 
 # Streamed stores cost 0.5 to 0.8 from memory, where plain ones cost 1 to 3. At 6 MB they cost 1.5: more than plain
 # stores in a few streams (1.1), but less than those of tiles (2).
-STREAM_FROM = 10 << 20
+STREAM_FROM = 7 << 20
 STREAM_TILES_FROM = 4 << 20
 # A relay halves the cost of many misaligned targets in memory, but adds a third while they fit the cache.
 RELAY_FROM = 16 << 20
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
-LONG_RUN = 192  # from here a memcpy call beats inline moves
+LONG_RUN = LINE  # from here runs are best taken in the order of the whole
 FEW_RUNS = 256  # below this the general loop takes under a microsecond, and no other kernel is worth compiling
 FEW_PIECES = 32  # a shuffle holds a register per piece, and spills beyond this; half as many if elements are padded
 FEW_TARGETS = 8  # up to here misaligned targets cost 1.0 without a relay
@@ -199,7 +199,7 @@ def _blocks(recipe: Recipe, grid: Grid, batch: list[Axis], run: int, share: int)
     pieces, rows, joins = grid
     if isinstance(recipe, Weave):
         # Many steps make a block, since its first and last are slower.
-        width, height = BLOCK_PIECES, recipe.rows * (32 if share == BLOCK_BYTES else 1)
+        width, height = BLOCK_PIECES, recipe.rows * (128 if share == BLOCK_BYTES else 1)
     elif run >= LONG_RUN:
         width, height = max(1, min(BLOCK_PIECES, share // run)), 1
     else:
@@ -227,7 +227,8 @@ def _relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks) -> int:
         return 0
     if joins:
         gapless = (pieces.target, rows.target) == (width, count * width) and count < 2 * blocks.pieces
-        streams_as_is = weave.pitch or (weave.writes_lines and not move.misaligned and rows.target % LINE == 0)
+        edges_matter = move.misaligned and count * width < 32 * LINE  # the outer tiles are not streamed
+        streams_as_is = weave.pitch or (weave.writes_lines and rows.target % LINE == 0 and not edges_matter)
         needed = 2 * (LINE + count * weave.piece_bytes) if gapless and not streams_as_is else 0
     else:
         misaligned = pieces.target % LINE if pieces.target else move.misaligned

@@ -111,6 +111,7 @@ def copy_run(
 @_step
 def weave_step(emitter: Emitter, weave: Weave, streams: Value, *values: Value) -> None:
     """One step of a weave. It is written out twice, because a test before every store costs a fifth of its speed."""
+    emitter.align_stack()
     if not weave.writes_lines:
         _weave(emitter, weave, False, *values)
         return
