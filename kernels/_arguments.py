@@ -11,6 +11,7 @@ from unweave.shapes._checks import Dims
 
 from . import _torch
 from ._engine.conversion import Conversion
+from ._inputs import is_lazy
 
 MOST_PIECES = 10_000_000  # each costs a Python object of over 100 bytes
 
@@ -46,6 +47,8 @@ def selection(shape: Dims, axis: Any, num: Any, indices: Any) -> tuple[int, np.n
 
 def piece_integers(values: Any, name: str) -> Dims:
     """One integer per piece. Booleans are refused, since they look like a mask."""
+    if is_lazy(values):
+        _checks.refuse_masked_or_lazy(values, name)
     if hasattr(values, "__len__") and getattr(values, "ndim", None) != 0:
         check_piece_count(len(values))
         if len(values) and isinstance(next(iter(values)), bool):

@@ -27,7 +27,7 @@ def _unpack_in_njit(x, axis=0):
         raise TypingError(f"x is {x}; expected an array of rank 1 or more")
     _check_axis(axis)
     rank = x.ndim
-    result = types.List(types.Array(x.dtype, rank - 1, "C"), reflected=True)
+    result = types.List(types.Array(x.dtype, rank - 1, "C"))
 
     @register_jitable
     def planned(x, axis):
@@ -62,8 +62,9 @@ def _pack_in_njit(arrays, axis=0):
 
     @register_jitable
     def planned(arrays, axis):
+        boxed = (arrays,)  # objmode takes no bare list
         with objmode(whole=result):
-            whole = pack(arrays, axis, parallel=False)
+            whole = pack(boxed[0], axis, parallel=False)
         return whole
 
     def implementation(arrays, axis=0):

@@ -20,7 +20,7 @@ def in_memory(reader: Reader) -> np.ndarray | Reader:
     inner, array, axes = unwrapped(reader)
     if isinstance(inner, FileReader):
         inner._check_length()
-    if isinstance(array, np.ndarray) and type(inner).read is ArrayReader.read:
+    if isinstance(array, np.ndarray) and type(inner).read in (ArrayReader.read, FileReader.read):
         return np.asarray(array).transpose(axes)
     return reader
 

@@ -82,8 +82,9 @@ def _source(value: Any, name: str) -> np.ndarray | Reader:
     _checks.refuse_masked_or_lazy(value, name)
     if _checks.is_a(value, "h5py", "Dataset"):
         return ArrayReader(value)
-    if _checks.is_a(value, "torch", "Tensor") and value.is_floating_point() and value.element_size() < 4:
-        value = value.float()  # NumPy has no bfloat16 or float8
+    if _checks.is_a(value, "torch", "Tensor"):
+        narrow = value.is_floating_point() and value.element_size() < 4  # NumPy has no bfloat16 or float8
+        return (value.float() if narrow else value).numpy(force=True)
     return _blocks.in_memory(value) if isinstance(value, Reader) else np.asarray(value)
 
 

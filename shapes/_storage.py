@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from . import _checks
 from ._checks import Dims
 from ._dims import Shape
-from ._reader import ArrayReader
+from ._reader import ArrayReader, Region
 
 
 class BufferReader(ArrayReader):
@@ -63,6 +63,10 @@ class FileReader(ArrayReader):
     def at(self, index: Dims) -> Any:
         self._check_length()
         return super().at(index)
+
+    def read(self, region: Region) -> np.ndarray:
+        self._check_length()
+        return super().read(region)
 
     def _check_length(self) -> None:
         """Touching a mapped page that the file no longer has would kill the process."""

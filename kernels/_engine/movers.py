@@ -11,7 +11,7 @@ from numba import from_dtype, types
 
 from .jit import Kernel, njit_once
 from .pointers import memcpy, record, viewer, words_at
-from .recipes import LINE, LongRuns, Recipe, ShortRuns, Weave
+from .recipes import LINE, Recipe, ShortRuns, Weave
 from .steps import AHEAD, copy_run, prefetch, stream_line, weave_step
 
 # `pieces` lists the runs' addresses on the pieces' side again, densely. `streams` asks for stores that pass the cache.
@@ -25,7 +25,7 @@ MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves
 Mover = Callable[[Any], None]
 
 
-def _long_runs(_: LongRuns) -> Mover:
+def _long_runs() -> Mover:
     any_size = ShortRuns(1, 2 * LINE, None)
 
     def long_runs(block: Any) -> None:
@@ -79,7 +79,7 @@ def _short_runs(recipe: ShortRuns) -> Mover:
 
 def _weave(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, not recipe.pitch, recipe.rows, len(recipe.offsets)
-    width = recipe.widths[0]
+    width, first_offset = recipe.widths[0], recipe.offsets[0]
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
@@ -89,17 +89,17 @@ def _weave(recipe: Weave) -> Mover:
 
         # Steps count from an origin before the block, chosen so that the first target is written in whole lines.
         row_origin = lane_origin = misfit = 0
+        target = run.target - first_offset if joins else run.target
         if joins and tiled:
-            lane_origin = -(whole % LINE // width % lanes) if count >= 8 * lanes else 0
-            misfit = pitch | whole + lane_origin * width
+            lane_origin = -(target % LINE // width % lanes) if count >= 8 * lanes and not first_offset else 0
         else:
             for back in range(step_rows if rows >= 8 * step_rows else 0):
-                if (run.target - back * run.target_step) % LINE == 0:
+                if (target - back * run.target_step) % LINE == 0:
                     row_origin = -back
                     break
-            for piece in range(1 if joins else count):
-                run = run_at(block.runs + piece * RUN_BYTES)
-                misfit |= run.target + row_origin * run.target_step if run.target else 0
+        for piece in range(0 if joins else count):  # a join has one target, which each step checks for itself
+            run = run_at(block.runs + piece * RUN_BYTES)
+            misfit |= run.target + row_origin * run.target_step if run.target else 0
         streams = block.streams != 0 and misfit % LINE == 0
         # Streaming into a line that an overlapping step also stores costs as much as eight lines.
         origin, step, end = (lane_origin, lanes, count) if joins and tiled else (row_origin, step_rows, rows)
@@ -110,7 +110,7 @@ def _weave(recipe: Weave) -> Mover:
             for lane in range(lane_origin, count, lanes):
                 first = min(max(lane, 0), count - lanes)
                 aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest
-                weave_step(recipe, (aligned, whole + row * pitch, pitch, pieces, count, row, first, scales, scale_step))
+                weave_step(recipe, (aligned, whole + row * pitch, pitch, first, pieces, count, row, scales, scale_step))
 
     return weave
 
@@ -158,7 +158,7 @@ def _relay(recipe: Weave) -> Mover:
                     if not joins or piece == count - 1:
                         memcpy((empty if joins else slot) - LINE, slot + piece_bytes - LINE, LINE)
                 first = min(lane, count - lanes)
-                weave_step(recipe, (False, start, pitch, table, count, table_row, first, scales, scale_step))
+                weave_step(recipe, (False, start, pitch, first, table, count, table_row, scales, scale_step))
             full, empty = empty, full
             if step == 0 or step == last:  # hand the line before to the slots, or take it back
                 for piece in range(targets):
@@ -169,13 +169,17 @@ def _relay(recipe: Weave) -> Mover:
     return relay
 
 
-_FACTORIES: dict[type, Callable[[Any], Mover]] = {LongRuns: _long_runs, ShortRuns: _short_runs, Weave: _weave}
+def loop(recipe: Recipe) -> Mover:
+    if isinstance(recipe, Weave):
+        return _relay(recipe) if recipe.relays else _weave(recipe)
+    return _short_runs(recipe) if isinstance(recipe, ShortRuns) else _long_runs()
+
+
 _compiled: dict[Recipe, Kernel] = {}
 
 
 def mover(recipe: Recipe) -> Kernel:
     """The compiled loop for `recipe`. It is never dropped, since a running job holds only its address."""
     if recipe not in _compiled:
-        loop = _relay(recipe) if isinstance(recipe, Weave) and recipe.relays else _FACTORIES[type(recipe)](recipe)
-        _compiled.setdefault(recipe, njit_once(loop, SIGNATURE, recipe, no_cpython_wrapper=True))
+        _compiled.setdefault(recipe, njit_once(loop(recipe), SIGNATURE, recipe, no_cpython_wrapper=True))
     return _compiled[recipe]

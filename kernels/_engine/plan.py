@@ -101,7 +101,7 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
 
     choices = [grid for grid in grids(axes, pieces, move.joins) if not (grid.joins and move.cast)]
     weaves = ((weave(move, grid, width, vector), grid) for weave in (_shuffle, _tile) for grid in choices)
-    few = total < FEW_RUNS * run
+    few = total < run * max(FEW_RUNS, count * FEW_RUNS // 64)  # so that more inputs never mean another kernel
     recipe: Recipe | None
     recipe, grid = next(((weave, grid) for weave, grid in weaves if weave and not few), (None, choices[0]))
     if recipe is None:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from numba import types
@@ -109,39 +109,46 @@ def copy_run(
 
 
 @_step
-def weave_step(emitter: Emitter, weave: Weave, streams: Value, *values: Value) -> None:
-    """One step of a weave. It is written out twice, because a test before every store costs a fifth of its speed."""
+def weave_step(
+    emitter: Emitter, weave: Weave, streams: Value, whole: Value, pitch: Value, first: Value, *others: Value
+) -> None:
+    """One step of a weave, from the piece numbered `first`. `whole` is the address of piece 0 in the step's first row.
+
+    It is written out twice, streaming and not, because a test before every store costs a fifth of its speed.
+    """
+    builder = emitter.builder
     emitter.align_stack()
+    whole = emitter.add(emitter.add(whole, -weave.offsets[0]), first, weave.lane_step)
+    write = partial(_weave, emitter, weave, whole, pitch, first, *others)
     if not weave.writes_lines:
-        _weave(emitter, weave, False, *values)
+        write(streams=False)
         return
-    with emitter.builder.if_else(streams) as (streamed, stored):
+    if weave.joins:  # streaming to a misaligned line is a crash
+        misfit = builder.and_(whole if weave.pitch else builder.or_(whole, pitch), whole.type(LINE - 1))
+        streams = builder.and_(streams, cgutils.is_null(builder, misfit))
+    with builder.if_else(streams) as (streamed, stored):
         with streamed:
-            _weave(emitter, weave, True, *values)
+            write(streams=True)
         with stored:
-            _weave(emitter, weave, False, *values)
+            write(streams=False)
 
 
 def _weave(
     emitter: Emitter,
     weave: Weave,
-    streams: bool,
     whole: Value,
     pitch: Value,
+    first: Value,
     pieces: Value,
     count: Value,
     row: Value,
-    first: Value,
     scales: Value,
     scale_step: Value,
+    *,
+    streams: bool,
 ) -> None:
-    """Load one side, pass it through the network and store the other.
-
-    `whole` is the address of piece 0 in the step's first row. `pieces` is a table of `count` addresses, and the step
-    starts at `row` of the piece numbered `first`.
-    """
+    """Load one side, pass it through the network and store the other. `pieces` is a table of `count` addresses."""
     builder, cast = emitter.builder, weave.cast
-    whole = emitter.add(emitter.add(whole, -weave.offsets[0]), first, weave.lane_step)
 
     @cache
     def row_start(index: int) -> Value:

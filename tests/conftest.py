@@ -1,0 +1,82 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+PRELUDE = """
+import os, sys, threading
+import numpy as np
+
+def check(shape=(3000, 3), **options):
+    from unweave import kernels
+    x = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+    assert np.array_equal(kernels.unpack(x, -1, **options), x.T)
+
+def in_child(function):
+    if (child := os.fork()) == 0:
+        import signal, traceback
+        signal.alarm(60)
+        try:
+            function()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+
+def layer_started():
+    import numba
+    try:
+        return bool(numba.threading_layer())
+    except ValueError:
+        return False
+"""
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Run code in a new process, after PRELUDE and with extra environment variables, and return what it prints."""
+
+    def run(code, returncode=0, **environment):
+        script = tmp_path / f"script{os.urandom(4).hex()}.py"
+        script.write_text(PRELUDE + textwrap.dedent(code))
+        path = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), str(Path(__file__).parent)]))
+        variables = os.environ | {name: str(value) for name, value in environment.items()} | {"PYTHONPATH": path}
+        done = subprocess.run(
+            [sys.executable, script], env=variables, cwd=tmp_path, capture_output=True, text=True, timeout=300
+        )
+        assert done.returncode == returncode, done.stdout + done.stderr
+        return done.stdout.strip()
+
+    return run
+
+
+@pytest.fixture(params=["omp", "workqueue"])
+def layered(request, python):
+    """`python`, once under each threading layer."""
+    if request.param == "omp":
+        pytest.importorskip("numba.np.ufunc.omppool", exc_type=ImportError)
+    defaults = {"NUMBA_THREADING_LAYER": request.param, "NUMBA_NUM_THREADS": 2}
+    return lambda code, **environment: python(code, **defaults | environment)
+
+
+def pytest_sessionfinish(session):
+    """With UNWEAVE_NO_SKIPS set, a missing package or file fails the run."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("UNWEAVE_NO_SKIPS") and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

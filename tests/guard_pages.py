@@ -1,0 +1,33 @@
+"""Memory that ends, or starts, at a page which nothing may touch."""
+
+import ctypes
+import mmap
+
+import numpy as np
+from differential import as_if_large
+from every_kernel import KERNELS, LENGTHS, exercise
+
+from unweave.kernels._engine import plan
+
+PROT_NONE, PAGE = 0, mmap.PAGESIZE
+mprotect = ctypes.CDLL(None).mprotect
+mprotect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+
+
+def guarded(size, at_end):
+    inner = -(-size // PAGE) * PAGE
+    memory = np.frombuffer(mmap.mmap(-1, inner + 2 * PAGE), np.uint8)
+    for start in (0, PAGE + inner):
+        assert mprotect(memory.ctypes.data + start, PAGE, PROT_NONE) == 0
+    return memory[PAGE + (inner - size) * at_end :][:size]
+
+
+def sweep(names=KERNELS):
+    """A buffer that is flush at its end starts at every alignment as its length grows."""
+    plan.FEW_RUNS = 0
+    with as_if_large():
+        for name in names:
+            print(name, flush=True)
+            for rows in LENGTHS:
+                for at_end in (False, True):
+                    exercise(name, rows, lambda size, at_end=at_end: guarded(size, at_end))

@@ -1,0 +1,129 @@
+import itertools
+
+import numpy as np
+import pytest
+from oracle import assert_fresh, assert_same, random_array
+
+from unweave.kernels import concat, nchw_to_nhwc, nhwc_to_nchw, pack, split, transpose
+from unweave.kernels._engine import movers
+
+X = np.arange(24).reshape(4, 6)
+
+
+def test_cases_that_other_libraries_got_wrong():
+    assert pack([np.ones((2, 3))] * 4, -1).shape == (2, 3, 4)
+    assert_same(split(np.array([[1, 2], [3, 4]]), 2, -1), [np.array([[1], [3]]), np.array([[2], [4]])])
+    assert [len(piece) for piece in split(np.ones(2), sizes=[0, 2, 0])] == [0, 2, 0]
+    assert concat([np.arange(4)[::2], [9]]).tolist() == [0, 2, 9]
+    buffer = np.full(6, -1)
+    concat([[1], [2, 3]], out=buffer[::2])
+    assert buffer.tolist() == [1, -1, 2, -1, 3, -1]
+
+
+def test_joining_swapped_halves_into_their_array_raises():
+    x = np.arange(6)
+    with pytest.raises(ValueError, match="shares memory"):
+        concat([x[3:], x[:3]], out=x)
+    assert x.tolist() == [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("cuts", [[-1], [99], [4, 2], [], [0, 0, 6], 3, np.int8(2), np.array([1, 5])])
+def test_cuts_mean_what_they_mean_to_numpy(cuts):
+    pieces = split(X, cuts, 1)
+    assert_same(pieces, np.split(X, cuts, 1))
+    assert_fresh(pieces, X)
+
+
+def test_sizes_take_one_rest():
+    assert_same(split(X, sizes=[1, -1, 2], axis=1), np.split(X, [1, 4], 1))
+
+
+def test_splitting_overlapping_windows():
+    windows = np.lib.stride_tricks.sliding_window_view(np.arange(1000), 5)
+    assert_same(split(windows, [2], 1), np.split(windows, [2], 1))
+
+
+@pytest.mark.parametrize("dtypes", [("u1", "i1"), ("f2", "i4"), ("S2", "U3"), (">i2", "<i2"), ("M8[D]", "M8[s]")])
+def test_mixed_dtypes_promote_as_in_numpy(dtypes):
+    arrays = [X.astype(dtype) for dtype in dtypes]
+    assert_same(pack(arrays, 1), np.stack(arrays, 1))
+    assert_same(concat(arrays, 1), np.concatenate(arrays, 1))
+
+
+def test_a_shared_byte_order_is_kept():
+    assert concat([X.astype(">f4"), X.astype(">f4")]).dtype.str == ">f4"
+
+
+def test_any_iterable_can_be_joined():
+    assert_same(pack((row for row in X), 1), X.T)
+    assert_same(pack(X, 1), X.T)
+    assert_same(pack([1, 2.5]), np.array([1, 2.5]))
+
+
+def test_every_permutation(rng):
+    x = random_array(rng, (3, 17, 2, 40), "f4")
+    for axes in itertools.permutations(range(4)):
+        assert_same(transpose(x, axes), x.transpose(axes))
+    assert_same(transpose(x), x.T)
+    assert_same(transpose(x, (-1, 0, 1, 2)), x.transpose(3, 0, 1, 2))
+
+
+def test_layouts(rng):
+    batch = random_array(rng, (2, 20, 30, 3), "u1")
+    planar = batch.transpose(0, 3, 1, 2)
+    for given, expected in [
+        (batch, planar),
+        (list(batch), planar),
+        (batch[0], planar[0]),
+        (batch[..., ::-1], planar[:, ::-1]),
+    ]:
+        assert_same(nhwc_to_nchw(given), expected)
+    assert nhwc_to_nchw(batch[0].tolist()).tolist() == planar[0].tolist()
+    assert_same(nchw_to_nhwc(planar.copy()), batch)
+    assert_same(nchw_to_nhwc(planar[0].copy()), batch[0])
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((256,), 0), ((256,), 1), ((3,), 0), ((2,), 1), ((20, 3), 1)])
+def test_10_000_inputs_compile_nothing_that_100_did_not(monkeypatch, shape, axis):
+    def join(count):
+        arrays = [np.full(shape, index, "f4") for index in range(count)]
+        assert_same(pack(arrays, axis), np.stack(arrays, axis))
+        ragged = [array[: 1 + index % 2] for index, array in enumerate(arrays)]
+        assert_same(concat(ragged), np.concatenate(ragged))
+
+    join(100)
+    recipes = set(movers._compiled)
+    join(10_000)
+    assert set(movers._compiled) == recipes
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: pack([]), ValueError, "empty"),
+        (lambda: pack(5), TypeError, "arrays is of type int"),
+        (lambda: pack([X, X, X.T, X[0]]), ValueError, r"arrays\[2\] has shape \(6, 4\)"),
+        (lambda: pack([X, X], 3), np.exceptions.AxisError, "axis 3"),
+        (lambda: concat([X, X[:, :2]]), ValueError, r"arrays\[1\]"),
+        (lambda: concat([X, X[0]], 1), ValueError, r"arrays\[1\]"),
+        (lambda: concat([1, 2]), ValueError, "rank 0"),
+        (lambda: concat([X, X.astype("M8[s]")]), TypeError, "common dtype"),
+        (lambda: concat([X, np.ma.array(X)]), TypeError, r"arrays\[1\] is a masked"),
+        (lambda: nhwc_to_nchw([X[None], np.ma.array(X[None])]), TypeError, "masked"),
+        (lambda: split(X), TypeError, "neither"),
+        (lambda: split(X, 2, sizes=[2, 2]), TypeError, "both"),
+        (lambda: split(X, 3), ValueError, "divisor"),
+        (lambda: split(X, 0), ValueError, "divisor"),
+        (lambda: split(X, sizes=[1, 2]), ValueError, "adds up to 3; expected 4"),
+        (lambda: split(X, sizes=[5, -1]), ValueError, "adds up to 5"),
+        (lambda: split(X, sizes=[-1, -1]), ValueError, "at most one -1"),
+        (lambda: transpose(X, (0, 0)), ValueError, "axes"),
+        (lambda: transpose(X, (0,)), ValueError, "axes"),
+        (lambda: transpose(X, (0, 2)), np.exceptions.AxisError, "axes"),
+        (lambda: nhwc_to_nchw(X), ValueError, "rank 4"),
+        (lambda: nhwc_to_nchw([X[None], X.T[None]]), ValueError, r"x\[1\] has shape"),
+    ],
+)
+def test_bad_arguments(call, error, words):
+    with pytest.raises(error, match=words):
+        call()
