@@ -22,7 +22,7 @@ def overlaps_itself(array: np.ndarray) -> bool:
     """Two elements that meet differ first on some axis, and can be shifted until one has index 0 there."""
     reach = array.itemsize
     for stride, size in sorted((abs(stride), size) for stride, size in zip(array.strides, array.shape) if size > 1):
-        if stride < reach:
+        if stride < reach and array.size:
             rests = (array[(0,) * dim] for dim in range(array.ndim))
             return any(shares(rest[:1], rest[1:]) for rest in rests)
         reach += (size - 1) * stride

@@ -1,4 +1,4 @@
-"""Look for slow shapes: unpack and pack with `out=` on one thread, over piece counts, element sizes and tensor sizes."""
+"""Look for slow shapes: unpack and pack with `out=` on one thread, by piece count, element size and tensor size."""
 
 import functools
 import itertools

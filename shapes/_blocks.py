@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from . import _checks
 from ._checks import Dims
-from ._reader import ArrayReader, Reader, Region, unwrapped
+from ._reader import ArrayReader, Reader, Region, checked_read, unwrapped
 from ._storage import FileReader
 
 BLOCK_BYTES = 1 << 19
@@ -57,12 +56,4 @@ def view(array: Any, *index: Any) -> np.ndarray:
 
 
 def read(source: np.ndarray | Reader, region: Region) -> np.ndarray:
-    """One block. A subclass's `read` is checked, because the kernels take its shape on trust."""
-    if isinstance(source, np.ndarray):
-        return view(source, *region)
-    block, name = source.read(region), f"the result of {type(source).__name__}.read"
-    _checks.refuse_masked_or_lazy(block, name)
-    block, expected = np.asarray(block, source.dtype), tuple(part.stop - part.start for part in region)
-    if block.shape != expected:
-        raise ValueError(f"{name} has shape {block.shape}; expected {expected} for the region {region}")
-    return block
+    return view(source, *region) if isinstance(source, np.ndarray) else checked_read(source, region)

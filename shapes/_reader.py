@@ -93,10 +93,20 @@ class PermutedReader(Reader[T]):
 
     def read(self, region: Region) -> np.ndarray:
         _ranges(region, self.shape)
-        return np.asanyarray(self._reader.read(self._restored(region))).transpose(self._axes)
+        return checked_read(self._reader, self._restored(region)).transpose(self._axes)
 
     def _restored(self, items: tuple) -> tuple:
         return tuple(items[self._axes.index(axis)] for axis in range(len(items)))
+
+
+def checked_read(reader: Reader, region: Region) -> np.ndarray:
+    """A subclass's `read` is checked, because the kernels take its shape on trust."""
+    block, name = reader.read(region), f"the result of {type(reader).__name__}.read"
+    _checks.refuse_masked_or_lazy(block, name)
+    block, expected = np.asarray(block, reader.dtype), tuple(map(len, _ranges(region, reader.shape)))
+    if block.shape != expected:
+        raise ValueError(f"{name} has shape {block.shape}; expected {expected} for the region {region}")
+    return block
 
 
 def unwrapped(reader: Reader) -> tuple[Reader, Any, Dims]:

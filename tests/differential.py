@@ -1,4 +1,4 @@
-"""Random operations on awkward arrays, against NumPy. `make fuzz` runs many; test_differential.py runs a few.
+"""Random operations on awkward arrays, against NumPy. `make fuzz` runs many; test_properties.py runs a few.
 
 Each case is a function of its seed alone: `--first SEED --cases 1` repeats it.
 """

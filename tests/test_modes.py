@@ -23,7 +23,8 @@ def test_the_vector_code_compiles_for_aarch64(python):
         llvm.initialize_all_asmprinters()
         machine = llvm.Target.from_triple("aarch64-linux-gnu").create_target_machine()
         for count, width, joins, cast in [
-            (3, 1, False, None), (6, 2, True, None), (100, 4, False, None), (100, 3, True, None), (3, 1, False, Cast("u1", "f4"))
+            (3, 1, False, None), (6, 2, True, None), (100, 4, False, None), (100, 3, True, None),
+            (3, 1, False, Cast("u1", "f4")),
         ]:
             size = 4 if cast else width
             woven, planar = (count * width, width), (size, 4096 * size)

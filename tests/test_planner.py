@@ -35,7 +35,7 @@ def test_common_views_stay_on_the_vector_paths(used, channels, kernel):
     image = np.zeros((40, 200, channels), "u1")
     for view in (image, image[..., ::-1], image[3:30, 10:150], image[..., :-1], image[:, ::-1], image[::-1]):
         kernels.unpack(view, -1)
-    kernels.unpack(image, -1, indices=[*range(channels - 1, 0, -2), 0, 1])
+    kernels.unpack(image, -1, indices=[*range(channels - 1, 1, -2), 0, 1])
     padded = np.zeros((channels, 50, 256), "u1")[:, :40, :200]
     kernels.unpack(image, -1, out=padded)
     kernels.unpack(image, -1, out=list(padded), indices=[*range(channels)][::-1])
