@@ -93,7 +93,8 @@ def opencv(case: Case, threads: int) -> Iterator[Way]:
         yield _both(functools.partial(cv2.dnn.blobFromImagesWithParams, frames, param=options), out, "blob")
         return
     if case.op == "transpose":
-        yield _both(functools.partial(cv2.transposeND, x, case.axes), out, "dst")
+        whole, into = (cv2.Mat(array, wrap_channels=False) for array in (x, out))
+        yield _both(functools.partial(cv2.transposeND, whole, case.axes), into, "dst")
         if case.axes[:2] == [1, 0] and rank <= 3:
             yield _both(functools.partial(cv2.transpose, x), out, "dst")
         return

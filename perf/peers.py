@@ -1,7 +1,6 @@
 """Compare unweave with its peers, case by case."""
 
 import importlib.util
-import multiprocessing
 import os
 import statistics
 import sys
@@ -25,8 +24,8 @@ def missing() -> list[str]:
 
 
 def run(cases: list[dict[str, Any]], threads: int, rounds: int) -> list[Result]:
-    """Measure in a new process, since XLA sizes its thread pool once."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _limit, (threads,)) as pool:
+    """A new process for each case: XLA sizes its thread pool once, and malloc remembers earlier cases."""
+    with ProcessPoolExecutor(1, initializer=_limit, initargs=(threads,), max_tasks_per_child=1) as pool:
         return [pool.submit(measure, case, threads, rounds).result() for case in cases]
 
 
