@@ -49,9 +49,9 @@ def stages(weave: Weave) -> list[list[np.ndarray]]:
     width, row_bytes = weave.widths[0], weave.row_bytes
     slot = power_of_two_above(width)  # an element of 3 bytes travels in a slot of 4
     ragged = len(set(weave.widths)) > 1 or any(offset % width for offset in (*weave.offsets, row_bytes))
-    if ragged or slot > weave.vector // 2:
-        return []  # each register is gathered straight from the other side
     columns = row_bytes // width
+    if ragged or slot > weave.vector // 2 or (slot > width and weave.pitch and columns <= 3):
+        return []  # each register is gathered straight from the other side
     grid = np.full((weave.rows, columns, slot), UNUSED)
     grid[..., :width] = np.arange(weave.rows * row_bytes).reshape(weave.rows, columns, width)
     grid[:, [column * width not in weave.offsets for column in range(columns)]] = UNUSED

@@ -1,6 +1,6 @@
 """The planner: from shapes and strides to a recipe and its blocks. Pure Python, and the home of the thresholds.
 
-The figures beside them are costs relative to a plain copy, on the machine of docs/performance.md.
+The figures beside them are costs relative to a plain copy, on AMD's Zen 3 (AVX2) and Zen 4 (AVX-512).
 """
 
 import itertools
@@ -30,7 +30,6 @@ RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
 LONG_RUN = LINE  # from here runs are best taken in the order of the whole
 FEW_RUNS = 256  # below this the general loop takes under a microsecond, and no other kernel is worth compiling
 FEW_PIECES = 32  # a shuffle holds a register per piece, and spills beyond this; half as many if elements are padded
-FEW_TARGETS = 8  # up to here misaligned targets cost 1.0 without a relay
 FEW_RAGGED = 8  # each list of widths is a kernel of its own
 SPARSEST = 8  # vector steps pay while at least one piece in this many is wanted
 TILE_LANES = 16  # 32 cost a third more in spills
@@ -53,9 +52,7 @@ class Move(NamedTuple):
     skips: bool = False  # some pieces have no target
     spans: int = 0  # this many pieces have their own start and length on the axis, whose size is the sum of lengths
     lengths: tuple[int, ...] = ()  # those lengths, if they are few and cover the axis in order
-    misaligned: bool = (
-        False  # the target does not start on a line, or listed targets do not start at one place in theirs
-    )
+    misaligned: bool = False  # the target starts within a line, or listed targets at different places in theirs
 
 
 class Loop(NamedTuple):
@@ -100,7 +97,8 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
     run = width * pieces.size // count if pieces else width
 
     choices = [grid for grid in grids(axes, pieces, move.joins) if not (grid.joins and move.cast)]
-    weaves = ((weave(move, grid, width, vector), grid) for weave in (_shuffle, _tile) for grid in choices)
+    kinds = (_tile, _shuffle) if _prefers_tiles(choices, width, vector, total) else (_shuffle, _tile)
+    weaves = ((weave(move, grid, width, vector), grid) for weave in kinds for grid in choices)
     few = total < run * max(FEW_RUNS, count * FEW_RUNS // 64)  # so that more inputs never mean another kernel
     recipe: Recipe | None
     recipe, grid = next(((weave, grid) for weave, grid in weaves if weave and not few), (None, choices[0]))
@@ -115,21 +113,25 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
     share = BLOCK_BYTES if threads == 1 else max(LINE, min(BLOCK_BYTES, total // (8 * threads)))
     blocks = _blocks(recipe, grid, batch, run, share)
     written = converted_size(total, move.cast)
-    relay_bytes = 0
-    if (
-        isinstance(recipe, Weave)
-        and written >= RELAY_FROM
-        and (relay_bytes := _relay_bytes(move, recipe, grid, blocks))
-    ):
-        recipe = recipe._replace(relays=True)
-    tiled = isinstance(recipe, Weave) and not recipe.pitch
-    return Plan(recipe, grid, width, blocks, written >= (STREAM_TILES_FROM if tiled else STREAM_FROM), relay_bytes)
+    if not isinstance(recipe, Weave):
+        return Plan(recipe, grid, width, blocks, written >= STREAM_FROM, 0)
+    streams = written >= (STREAM_FROM if recipe.pitch else STREAM_TILES_FROM)
+    relay_bytes = _relay_bytes(move, recipe, grid, blocks) if written >= RELAY_FROM else 0
+    return Plan(recipe._replace(relays=relay_bytes > 0), grid, width, blocks, streams, relay_bytes)
 
 
 def _is_outer(grid: Grid, axes: list[Axis]) -> bool:
     """Whether the whole has a faster axis than the one that counts the pieces."""
     lane, *others = (abs(axis.target if grid.joins else axis.source) for axis in (grid.pieces, *axes))
     return any(0 < stride < lane for stride in others)
+
+
+def _prefers_tiles(choices: list[Grid], width: int, vector: int, total: int) -> bool:
+    """Narrow registers are few, and slow to cross chunks: 24 pieces cost 2.5 to 4.5 shuffled and 1.2 to 2.5 tiled."""
+    count, joins = min((grid.pieces.size, grid.joins) for grid in choices)
+    if vector == LINE or (joins and total >= RELAY_FROM):  # a shuffle streams its rows with no relay
+        return False
+    return count >= 4 if width == 3 else width <= 8 and count * width >= 16 and (count == 8 or count >= 12)
 
 
 def _whole_strides(move: Move, grid: Grid, width: int) -> tuple[int, int]:
@@ -178,7 +180,8 @@ def _tile(move: Move, grid: Grid, width: int, vector: int) -> Weave | None:
     # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
     most = 2 * TILE_LANES if width == 1 and pitch % 1024 == 0 and not grid.joins else TILE_LANES
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
-    lanes = min(max(count // 2, min(count, 4)), most, LINE // power_of_two_above(width), 32 * LINE // (rows * width))
+    narrow = max(count // 2, min(count, max(4, 16 // width)))
+    lanes = min(narrow, most, LINE // power_of_two_above(width), 32 * LINE // (rows * width))
     if lanes < 2 or lanes * width < 4:
         return None
     offsets = tuple(range(0, power_of_two_below(lanes) * width, width))[:: 1 if lane > 0 else -1]
@@ -232,5 +235,5 @@ def _relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks) -> int:
         needed = 2 * (LINE + count * weave.piece_bytes) if gapless and not streams_as_is else 0
     else:
         misaligned = pieces.target % LINE if pieces.target else move.misaligned
-        needed = count * (LINE + weave.piece_bytes) if misaligned and count > FEW_TARGETS else 0
+        needed = count * (LINE + weave.piece_bytes) if misaligned else 0
     return needed if needed <= RELAY_BYTES else 0

@@ -26,8 +26,8 @@ class Registers:
         line = cache(lambda i: emitter.cut(load(accesses[i]), size))
         return cls(emitter, [labels for *_, labels in parts], lambda i: line(parts[i][0])[parts[i][1]])
 
-    def then(self, stage: list[np.ndarray]) -> "Registers":
-        return Registers(self.emitter, stage, lambda i: self._gather(stage[i]))
+    def then(self, stage: list[np.ndarray], pinned: bool) -> "Registers":
+        return Registers(self.emitter, stage, lambda i: self._gather(stage[i], pinned))
 
     def stored(self, access: Access, size: int, pinned: bool) -> Value:
         """The vector that `access` writes, built from registers of `size` bytes."""

@@ -185,16 +185,16 @@ def _weave(
     if weave.joins:
         sources, targets = targets, sources
     registers = Registers.loaded(emitter, sources, load, weave.vector)
-    for stage in networks.stages(weave):
-        registers = registers.then(stage)
+    # Left alone, LLVM takes a row of odd-sized elements 16 bytes at a time, two or three times slower.
+    pinned = not weave.pitch and weave.widths[0].bit_count() > 1
+    for index, stage in enumerate(networks.stages(weave)):
+        registers = registers.then(stage, pinned and not weave.joins and index == 0)
     upcoming = _upcoming_lines(emitter, weave, whole, pitch, count, first)
     lines = 0 if weave.joins and (streams or weave.relays) else weave.rows * weave.row_bytes // LINE
-    # Left alone, LLVM builds a row of odd-sized elements 16 bytes at a time, three times slower.
-    pinned = weave.joins and not weave.pitch and weave.widths[0].bit_count() > 1
     for index, access in enumerate(targets):
         for _ in range(lines * index // len(targets), lines * (index + 1) // len(targets)):
             emitter.prefetch(next(upcoming))
-        store(access, registers.stored(access, weave.vector, pinned))
+        store(access, registers.stored(access, weave.vector, pinned and weave.joins))
 
 
 def _upcoming_lines(
