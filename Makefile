@@ -5,7 +5,7 @@ SOURCES := $(sort $(wildcard kernels/*.py kernels/*/*.py shapes/*.py))
 INSTALLED := .venv/installed-$(firstword $(shell echo $(SOURCES) | cksum))
 CASES ?= 100000
 
-.PHONY: demo test test-all test-cpus fuzz lint bench report dev
+.PHONY: demo test test-slow test-cpus fuzz lint bench report dev
 
 demo: $(INSTALLED)
 	$(BIN)/python -m perf.demo
@@ -13,8 +13,8 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -m "not slow" $(ARGS)
 
-test-all: dev
-	$(BIN)/pytest $(ARGS)
+test-slow: dev
+	$(BIN)/pytest -m slow $(ARGS)
 
 test-cpus: $(INSTALLED)
 	NUMBA_CPU_NAME=generic $(BIN)/pytest $(KERNEL_TESTS)

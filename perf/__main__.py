@@ -34,7 +34,9 @@ def make_parser() -> argparse.ArgumentParser:
         command.add_argument("--json", type=Path, help="also write the measurements here")
     for module in (threads, overhead, files):
         commands.add_parser(module.__name__.removeprefix("perf."), help=module.__doc__)
-    commands.add_parser("report", help="Run all of these, and rewrite docs/performance.md and its charts.")
+    parts = list(commands.choices)
+    page = commands.add_parser("report", help="Run all of these, and rewrite docs/performance.md and its charts.")
+    page.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to redo")
     return parser
 
 
@@ -81,7 +83,7 @@ def main() -> None:
     elif arguments.command == "report":
         from perf import report  # only it needs matplotlib
 
-        report.write()
+        report.write(arguments.only)
     else:
         print({"threads": threads, "overhead": overhead, "files": files}[arguments.command].run())
     if getattr(arguments, "json", None):

@@ -31,7 +31,8 @@ def run(cases: list[dict[str, Any]], threads: int, rounds: int) -> list[Result]:
 
 def measure(description: dict[str, Any], threads: int, rounds: int = 9) -> Result:
     case = Case(**description)
-    print(f"{case.name}, {threads} thread(s)".ljust(50), end="\r", file=sys.stderr) if sys.stderr.isatty() else None
+    if sys.stderr.isatty():
+        print(f"{case.name}, {threads} thread(s)".ljust(50), end="\r", file=sys.stderr)
     peers = {name: ways for name, ways in contenders.PEERS.items() if name not in missing()}
     calls: dict[str, dict[tuple[str, int], Callable[[], Any]]] = {mode: {} for mode in MODES}
     for name, ways in {"unweave": contenders.unweave, **contenders.YARDSTICKS, **peers}.items():
@@ -61,13 +62,16 @@ def lead(result: Result, mode: str) -> float:
     return min(seconds[name] for name in contenders.PEERS if name in seconds) / seconds["unweave"]
 
 
-def summary(results: list[Result], mode: str) -> str:
-    parts = []
+def mean_leads(results: list[Result], mode: str) -> dict[str, str]:
+    means = {}
     for label, unpacks in (("unpack", True), ("the other functions", False)):
-        if leads := {r["name"]: lead(r, mode) for r in results if (r["op"] == "unpack") == unpacks}:
-            worst = min(leads, key=leads.__getitem__)
-            mean = statistics.geometric_mean(leads.values())
-            parts.append(f"{label} {mean:.2f}x (lowest {leads[worst]:.2f}x, {worst})")
+        if leads := [lead(result, mode) for result in results if (result["op"] == "unpack") == unpacks]:
+            means[label] = f"{statistics.geometric_mean(leads):.2f}x (lowest {min(leads):.2f}x)"
+    return means
+
+
+def summary(results: list[Result], mode: str) -> str:
+    parts = map(" ".join, mean_leads(results, mode).items())
     return f"Lead over the fastest peer of each case, geometric mean: {'; '.join(parts)}."
 
 
