@@ -1,6 +1,7 @@
 """Every good way that we know to do each job, by library. The benchmark keeps the fastest of a library's ways."""
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -97,6 +98,8 @@ def opencv(case: Case, threads: int) -> Iterator[Way]:
         yield _both(functools.partial(cv2.transposeND, whole, case.axes), into, "dst")
         if case.axes[:2] == [1, 0] and rank <= 3:
             yield _both(functools.partial(cv2.transpose, x), out, "dst")
+        if per_image := _opencv_per_image(case):
+            yield _both(per_image, out)
         return
     outer_size, num_split, copy_size = shapes.unpack_sizes(case.shape, case.axis)
     # OpenCV wants images, so other ranks are seen as one long row or as a matrix.
@@ -124,6 +127,30 @@ def opencv(case: Case, threads: int) -> Iterator[Way]:
             return mixed if case.op == "split" else mixed[0]
 
         yield Way(lambda: mix(True), lambda: mix(False))
+
+
+def _opencv_per_image(case: Case) -> Callable[..., np.ndarray] | None:
+    """A change of a batch's layout, as a split, a merge or a 2-D transposition of each image."""
+    import cv2
+
+    x, axes = case.stored, case.axes
+    if axes not in ([0, 2, 1], [0, 3, 1, 2], [0, 2, 3, 1]):
+        return None
+    matrices = x.reshape(len(x), -1, math.prod(x.shape[axes[1] :]))
+    _, rows, columns = matrices.shape
+
+    def per_image(out: np.ndarray | None = None) -> np.ndarray:
+        out = np.empty_like(case.out) if out is None else out
+        for matrix, target in zip(matrices, out.reshape(-1, columns, rows)):
+            if columns <= 4:
+                cv2.split(matrix[None], list(target[:, None]))
+            elif rows <= 4:
+                cv2.merge(list(matrix[:, None]), target[None])
+            else:
+                cv2.transpose(matrix, target)
+        return out
+
+    return per_image
 
 
 def pytorch(case: Case, threads: int) -> Iterator[Way]:

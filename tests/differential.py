@@ -184,7 +184,6 @@ def as_if_large():
     """Lower the thresholds, so that small tensors are streamed, relayed and cut into blocks as large ones are."""
     changes = [
         (plan, "STREAM_FROM", 0),
-        (plan, "STREAM_TILES_FROM", 0),
         (plan, "RELAY_FROM", 0),
         (moves, "RELAY_FROM", 0),
         (plan, "BLOCK_BYTES", 4096),

@@ -21,6 +21,7 @@ KERNELS = {
     "tiles-4": ("u4", 48, {}),
     "tiles-wide": ("u8", 72, {}),
     "tiles-padded": ("V12", 19, {}),
+    "tiles-crowded": ("u1", 130, {"gap": 1024 - 130}),
     "tiles-gap": ("u2", 37, {"gap": 3, "view": np.s_[:, ::-1]}),
     "tiles-converting": ("i2", 33, {"dtype": "f8"}),
     "short-runs": ("V40", 3, {}),

@@ -149,9 +149,8 @@ def _relay(recipe: Weave) -> Mover:
             for lane in range(0, count, lanes):
                 for piece in range(lane, min(lane + lanes, count) if step > 1 else 0):
                     slot = full + piece * (piece_bytes if joins else LINE + piece_bytes)
-                    target = (whole + piece * piece_bytes if joins else words_at(pieces)[piece]) + (
-                        step - 1
-                    ) * step_bytes
+                    target = whole + piece * piece_bytes if joins else words_at(pieces)[piece]
+                    target += (step - 1) * step_bytes
                     late = target % LINE
                     for offset in range(0, piece_bytes, LINE):
                         stream_line(None, (target + offset - late, slot + offset - late))

@@ -1,6 +1,6 @@
 """The planner: from shapes and strides to a recipe and its blocks. Pure Python, and the home of the thresholds.
 
-The figures beside them are costs relative to a plain copy, on AMD's Zen 3 (AVX2) and Zen 4 (AVX-512).
+The figures beside them are costs relative to a plain copy, on AMD's Zen 3 (AVX2), Zen 4 and Zen 5 (AVX-512).
 """
 
 import itertools
@@ -20,10 +20,9 @@ from .recipes import (
     power_of_two_below,
 )
 
-# Streamed stores cost 0.5 to 0.8 from memory, where plain ones cost 1 to 3. At 6 MB they cost 1.5: more than plain
-# stores in a few streams (1.1), but less than those of tiles (2).
-STREAM_FROM = 7 << 20
-STREAM_TILES_FROM = 4 << 20
+# Streamed stores cost 0.5 to 0.8 from memory, where plain ones cost 1 to 3. At 6 MB they cost 1.1 to 1.5; plain ones
+# cost 1.1 while the target stays in the cache, but 1.5 to 2 after other work.
+STREAM_FROM = 5 << 20
 # A relay halves the cost of many misaligned targets in memory, but adds a third while they fit the cache.
 RELAY_FROM = 16 << 20
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
@@ -113,11 +112,11 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
     share = BLOCK_BYTES if threads == 1 else max(LINE, min(BLOCK_BYTES, total // (8 * threads)))
     blocks = _blocks(recipe, grid, batch, run, share)
     written = converted_size(total, move.cast)
-    if not isinstance(recipe, Weave):
-        return Plan(recipe, grid, width, blocks, written >= STREAM_FROM, 0)
-    streams = written >= (STREAM_FROM if recipe.pitch else STREAM_TILES_FROM)
-    relay_bytes = _relay_bytes(move, recipe, grid, blocks) if written >= RELAY_FROM else 0
-    return Plan(recipe._replace(relays=relay_bytes > 0), grid, width, blocks, streams, relay_bytes)
+    relay_bytes = 0
+    if isinstance(recipe, Weave) and written >= RELAY_FROM:
+        relay_bytes = _relay_bytes(move, recipe, grid, blocks)
+        recipe = recipe._replace(relays=relay_bytes > 0)
+    return Plan(recipe, grid, width, blocks, written >= STREAM_FROM, relay_bytes)
 
 
 def _is_outer(grid: Grid, axes: list[Axis]) -> bool:
@@ -177,11 +176,14 @@ def _tile(move: Move, grid: Grid, width: int, vector: int) -> Weave | None:
     if move.spans or abs(lane) != width or not rows:
         return None
     count = grid.pieces.size
-    # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
-    most = 2 * TILE_LANES if width == 1 and pitch % 1024 == 0 and not grid.joins else TILE_LANES
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
-    narrow = max(count // 2, min(count, max(4, 16 // width)))
-    lanes = min(narrow, most, LINE // power_of_two_above(width), 32 * LINE // (rows * width))
+    lanes, most = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES
+    # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
+    if pitch % 1024 == 0 and width <= 2 and grid.joins:  # costs 1.5 to 2.5 from memory, not 3 to 10
+        most, rows, vector = LINE, min(rows, 32 // width), min(vector, 32)
+    elif pitch % 1024 == 0 and width == 1:
+        most = 2 * TILE_LANES
+    lanes = min(lanes, most, LINE // power_of_two_above(width), 32 * LINE // (rows * width))
     if lanes < 2 or lanes * width < 4:
         return None
     offsets = tuple(range(0, power_of_two_below(lanes) * width, width))[:: 1 if lane > 0 else -1]

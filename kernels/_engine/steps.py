@@ -17,8 +17,7 @@ from .networks import Access
 from .recipes import LINE, ShortRuns, Weave, converted_size, power_of_two_below, type_size
 from .registers import Registers
 
-PIECE_AHEAD = 2 * LINE  # prefetch distance within a piece; 64 and 256 to 512 bytes were no better
-AHEAD = 32 * LINE  # and where memory is taken in order
+AHEAD = 32 * LINE  # prefetch distance where memory is taken in order
 
 
 class _RecipeType(types.Dummy):
@@ -149,6 +148,8 @@ def _weave(
 ) -> None:
     """Load one side, pass it through the network and store the other. `pieces` is a table of `count` addresses."""
     builder, cast = emitter.builder, weave.cast
+    # Within a piece, prefetch two steps ahead. The targets of tiles are so many that the cache holds less of each.
+    ahead = 2 * (max(LINE, weave.piece_bytes) if weave.joins or weave.pitch else LINE)
 
     @cache
     def row_start(index: int) -> Value:
@@ -168,7 +169,7 @@ def _weave(
         if not weave.joins:
             return emitter.load(emitter.add(row_start(access.owner), access.offset), access.labels.size)
         address = in_piece(piece_start(access), access)
-        emitter.prefetch(emitter.add(address, PIECE_AHEAD))
+        emitter.prefetch(emitter.add(address, ahead))
         return emitter.load(address, access.labels.size)
 
     def store(access: Access, vector: Value) -> None:
@@ -179,7 +180,7 @@ def _weave(
         with builder.if_then(cgutils.is_not_null(builder, start)) if weave.skips else nullcontext():
             scale = emitter.add(scales, builder.mul(emitter.add(first, access.owner), scale_step))
             vector = emitter.convert(vector, cast, scale)
-            emitter.write(in_piece(start, access), vector, streams, None if weave.relays else PIECE_AHEAD)
+            emitter.write(in_piece(start, access), vector, streams, None if weave.relays else ahead)
 
     sources, targets = networks.whole_accesses(weave), networks.piece_accesses(weave)
     if weave.joins:
