@@ -1,5 +1,6 @@
 """Unpack a tensor of any size into one `.npy` file per piece."""
 
+import functools
 import math
 import os
 import sys
@@ -17,7 +18,7 @@ from ._engine.conversion import Conversion
 from ._engine.headers import survey
 from ._inputs import Source, as_source
 
-STAGE_BYTES = 24 << 20  # long writes for hundreds of pieces, and still small enough for malloc to reuse
+STAGE_BYTES = 64 << 20  # long writes for hundreds of pieces: those of 64 kB take twice as long as those of 256 kB
 
 
 def unpack_to_files(
@@ -61,14 +62,15 @@ def unpack_to_files(
 def _stages(
     source: Source, axis: int, indices: np.ndarray, conversion: Conversion | None
 ) -> Iterator[tuple[np.ndarray, tuple[np.ndarray, ...]]]:
-    """The numbers of some pieces and the next stretch of each, until all is read."""
+    """The numbers of some pieces and the next stretch of each, until all is read. Each overwrites the last."""
     dtype = (conversion or source).dtype
+    stage = functools.lru_cache(1)(_allocate.equal_pieces)  # fresh pages would cost more than the move
     repeats = int(np.unique(indices, return_counts=True)[1].max())
     regions = _regions(source, axis, max(source.dtype.itemsize, dtype.itemsize * repeats))
     for region, pieces, within in _transfer.narrowed(regions, axis, indices):
         with _mapped.visiting(_blocks.read(source, region), STAGE_BYTES) as block:
             shape = block.shape[:axis] + block.shape[axis + 1 :]
-            stretches = _allocate.each(_allocate.equal_pieces(len(pieces), shape, dtype))
+            stretches = _allocate.each(stage(len(pieces), shape, dtype))
             _transfer.unpack(block, axis, survey(stretches), False, conversion and conversion.of(pieces), within)
         yield pieces, stretches
 
@@ -81,7 +83,7 @@ def _regions(source: Source, axis: int, itemsize: int) -> Iterator[Region]:
         depths = unwrapped(source)[2]
         if chunks := _blocks.chunks(source):
             whole_chunks = [shape[dim] if dim in others[1:] else chunks[depths[dim]] for dim in range(len(shape))]
-            grain = whole_chunks if math.prod(whole_chunks) * itemsize <= 2 * STAGE_BYTES else grain
+            grain = whole_chunks if math.prod(whole_chunks) * itemsize <= STAGE_BYTES else grain
     else:
         depths = tuple(-abs(stride) for stride in source.strides)
     outer = sum(depths[dim] < depths[axis] for dim in others)
