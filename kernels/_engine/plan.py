@@ -97,7 +97,8 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
 
     choices = [grid for grid in grids(axes, pieces, move.joins) if not (grid.joins and move.cast)]
     kinds = (_tile, _shuffle) if _prefers_tiles(choices, width, vector, total) else (_shuffle, _tile)
-    weaves = ((weave(move, grid, width, vector), grid) for weave in kinds for grid in choices)
+    views = choices[::-1] if _prefers_join(choices[0], width) else choices
+    weaves = ((weave(move, grid, width, vector), grid) for weave in kinds for grid in views)
     few = total < run * max(FEW_RUNS, count * FEW_RUNS // 64)  # so that more inputs never mean another kernel
     recipe: Recipe | None
     recipe, grid = next(((weave, grid) for weave, grid in weaves if weave and not few), (None, choices[0]))
@@ -123,6 +124,11 @@ def _is_outer(grid: Grid, axes: list[Axis]) -> bool:
     """Whether the whole has a faster axis than the one that counts the pieces."""
     lane, *others = (abs(axis.target if grid.joins else axis.source) for axis in (grid.pieces, *axes))
     return any(0 < stride < lane for stride in others)
+
+
+def _prefers_join(grid: Grid, width: int) -> bool:
+    """Many short pieces, such as the pixels of NHWC, cost up to three times as much to fill as to join."""
+    return grid.rows.size <= min(256, 1024 // width, grid.pieces.size // 4)
 
 
 def _prefers_tiles(choices: list[Grid], width: int, vector: int, total: int) -> bool:
