@@ -45,6 +45,15 @@ def test_runs_of_every_width(rng, parallel):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u4"])
+@pytest.mark.parametrize("shape", [(70, 45, 3), (3, 45, 70), (1100, 7, 5), (5, 7, 1100), (2, 70, 30, 3)])
+def test_short_axes_folded_into_tiles(rng, shape, dtype):
+    x = random_array(rng, shape, dtype)
+    for view in (x, x[::-1], x[..., ::-1, ::-1], x[..., 1:, :]):
+        assert_same(kernels.transpose(view), view.T)
+        assert_same(kernels.transpose(view, out=np.empty_like(view.T, order="C")[::-1, ::-1]), view.T)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u4"])
 @pytest.mark.parametrize("count", [*range(33, 70), 127, 128, 129, 200])
 def test_tiles_of_every_width(rng, count, dtype):
     x = random_array(rng, (67, count), dtype)

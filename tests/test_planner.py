@@ -43,6 +43,12 @@ def test_common_views_stay_on_the_vector_paths(used, channels, kernel):
     assert used == {kernel}
 
 
+@pytest.mark.parametrize("shape", [(200, 300, 3), (3, 300, 200)])
+def test_reversing_the_axes_of_an_image_is_tiled(used, shape):
+    kernels.transpose(np.zeros(shape, "u1"))
+    assert used == {"vector tiles"}
+
+
 def test_narrow_ragged_pieces_are_shuffled(used):
     kernels.concat(kernels.split(np.zeros((500, 4), "u1"), sizes=[3, 1], axis=1), 1)
     assert used == {"vector shuffle"}

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from .recipes import LINE
+
 SHORT_AXIS = 16  # a loop this short is not worth starting
 
 
@@ -20,6 +22,7 @@ class Grid(NamedTuple):
     pieces: Axis
     rows: Axis
     joins: bool
+    folded: tuple[Axis, ...] = ()  # the inner and the outer axis, if `pieces` counts over two
 
 
 def simplify(axes: list[Axis], source_size: int, target_size: int) -> tuple[list[Axis], int]:
@@ -49,6 +52,19 @@ def grids(axes: list[Axis], pieces: Axis | None, joins: bool) -> list[Grid]:
     if axes[0] is not by_source[0]:  # a transposition
         return [Grid(by_source[0], axes[0], False), Grid(axes[0], by_source[0], True)]
     return [Grid(Axis(), axes[0], False)]
+
+
+def fold(grid: Grid, axes: list[Axis]) -> Grid:
+    """Add to a short axis of pieces the axis that continues it in the whole, so that tiles find whole lines there.
+
+    Reversing the axes of an RGB image then costs 2 copies, not 13.
+    """
+    inner = grid.pieces
+    lane = inner.target if grid.joins else inner.source
+    for outer in axes if 0 < inner.size * abs(lane) <= LINE else ():
+        if (outer.target if grid.joins else outer.source) == inner.size * lane and outer is not grid.rows:
+            return grid._replace(pieces=inner._replace(size=inner.size * outer.size), folded=(inner, outer))
+    return grid
 
 
 def lengthen(grid: Grid, axes: list[Axis]) -> Grid:

@@ -7,7 +7,7 @@ import itertools
 import math
 from typing import NamedTuple
 
-from .axes import Axis, Grid, grids, lengthen, simplify
+from .axes import Axis, Grid, fold, grids, lengthen, simplify
 from .recipes import (
     LINE,
     Cast,
@@ -97,7 +97,8 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
 
     choices = [grid for grid in grids(axes, pieces, move.joins) if not (grid.joins and move.cast)]
     kinds = (_tile, _shuffle) if _prefers_tiles(choices, width, vector, total) else (_shuffle, _tile)
-    views = choices[::-1] if _prefers_join(choices[0], width) else choices
+    views = [fold(grid, axes) for grid in choices] if len(choices) > 1 else choices
+    views = views[::-1] if _prefers_join(choices[0], width) else views
     weaves = ((weave(move, grid, width, vector), grid) for weave in kinds for grid in views)
     few = total < run * max(FEW_RUNS, count * FEW_RUNS // 64)  # so that more inputs never mean another kernel
     recipe: Recipe | None
@@ -108,7 +109,7 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
         recipe = _runs(move, run, any_width=few or run != width or move.spans not in (0, grid.pieces.size))
         grid = lengthen(grid, axes) if run < LINE else grid
 
-    batch = [axis for axis in axes if axis is not grid.pieces and axis is not grid.rows]
+    batch = [axis for axis in axes if all(axis is not taken for taken in (grid.pieces, grid.rows, *grid.folded))]
     grid = grid._replace(pieces=grid.pieces._replace(size=move.spans or grid.pieces.size))
     share = BLOCK_BYTES if threads == 1 else max(LINE, min(BLOCK_BYTES, total // (8 * threads)))
     blocks = _blocks(recipe, grid, batch, run, share)
@@ -128,7 +129,7 @@ def _is_outer(grid: Grid, axes: list[Axis]) -> bool:
 
 def _prefers_join(grid: Grid, width: int) -> bool:
     """Many short pieces, such as the pixels of NHWC, cost up to three times as much to fill as to join."""
-    return grid.rows.size <= min(256, 1024 // width, grid.pieces.size // 4)
+    return grid.rows.size <= min(256, 1024 // width, grid.pieces.size // 2)
 
 
 def _prefers_tiles(choices: list[Grid], width: int, vector: int, total: int) -> bool:
@@ -141,7 +142,7 @@ def _prefers_tiles(choices: list[Grid], width: int, vector: int, total: int) -> 
 
 def _whole_strides(move: Move, grid: Grid, width: int) -> tuple[int, int]:
     """From piece to piece and from row to row in the whole. Zeros unless the rows of a piece are dense."""
-    pieces, rows, joins = grid
+    pieces, rows, joins, _ = grid
     if joins:
         return (pieces.target, rows.target) if rows.source == width else (0, 0)
     return (pieces.source, rows.source) if rows.target == converted_size(width, move.cast) else (0, 0)
@@ -207,7 +208,7 @@ def _runs(move: Move, run: int, any_width: bool) -> LongRuns | ShortRuns:
 
 def _blocks(recipe: Recipe, grid: Grid, batch: list[Axis], run: int, share: int) -> Blocks:
     """Cut the move into blocks of about `share` bytes, and walk over them in the order of the whole."""
-    pieces, rows, joins = grid
+    pieces, rows, joins, _ = grid
     if isinstance(recipe, Weave):
         # Many steps make a block, since its first and last are slower.
         width, height = BLOCK_PIECES, recipe.rows * (128 if share == BLOCK_BYTES else 1)
@@ -232,7 +233,7 @@ def _blocks(recipe: Recipe, grid: Grid, batch: list[Axis], run: int, share: int)
 
 def _relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks) -> int:
     """The scratch that a relay would need, or 0 where it cannot work or would not pay."""
-    pieces, rows, joins = grid
+    pieces, rows, joins, _ = grid
     count, width = min(pieces.size, 2 * blocks.pieces), weave.widths[0]
     if move.skips or move.spans or weave.piece_bytes % LINE or blocks.rows < 16 * weave.rows:
         return 0

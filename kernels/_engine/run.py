@@ -15,7 +15,7 @@ from .recipes import LINE, converted_size
 
 JOB = record(
     "mover joins spans count source_lane target_lane rows source_step target_step width "
-    "block_rows block_pieces parts depth streams source_size target_size scale_step"
+    "block_rows block_pieces parts depth streams source_size target_size scale_step fold source_fold target_fold"
 )
 LOOP = record(" ".join(Loop._fields))  # `depth` of them follow the job
 job_at, loop_at, block_at = viewer(JOB), viewer(LOOP), viewer(BLOCK)
@@ -27,11 +27,12 @@ class Job:
     """A plan with its kernels compiled, as words that `walk` can read. It holds no array and can run many times."""
 
     def __init__(self, move: Move, plan: Plan, threads: int) -> None:
-        (pieces, rows, joins), blocks = plan.grid, plan.blocks
+        (pieces, rows, joins, folded), blocks = plan.grid, plan.blocks
         sizes = move.itemsize, converted_size(move.itemsize, move.cast)
         job = [mover(plan.recipe).address, joins, move.spans, *pieces, *rows, plan.width]
         job += [blocks.rows, blocks.pieces, blocks.parts, len(blocks.loops), plan.streams]
         job += [*(sizes if move.cast else (1, 1)), 0 if move.axis is None else SCALE_BYTES]
+        job += [folded[0].size, folded[1].source, folded[1].target] if folded else [0, 0, 0]
         self.words = np.array([*job, *(word for loop in blocks.loops for word in loop)], np.intp)
         self.address = address(self.words)
         self.blocks = math.prod(loop.turns for loop in blocks.loops)
@@ -94,8 +95,9 @@ def walk(
         for i in range(block.count):
             run, piece = run_at(block.runs + i * RUN_BYTES), piece_at(table + (first + i) * PIECE_BYTES)
             position, length = (piece.start, piece.length) if job.spans else (first + i, 1)
-            run.source = source + source_offset + position * job.source_lane
-            run.target = target + target_offset + position * job.target_lane
+            outer, inner = divmod(position, job.fold) if job.fold else (0, position)
+            run.source = source + source_offset + outer * job.source_fold + inner * job.source_lane
+            run.target = target + target_offset + outer * job.target_fold + inner * job.target_lane
             run.size, run.source_step, run.target_step = job.width, job.source_step, job.target_step
             if table:  # the plan has the strides of a piece of length 1
                 run.size *= length
