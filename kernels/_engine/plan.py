@@ -118,13 +118,20 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
     if isinstance(recipe, Weave) and written >= RELAY_FROM:
         relay_bytes = _relay_bytes(move, recipe, grid, blocks)
         recipe = recipe._replace(relays=relay_bytes > 0)
-    return Plan(recipe, grid, width, blocks, written >= STREAM_FROM, relay_bytes)
+    streams = written >= (STREAM_FROM // 10 if isinstance(recipe, Weave) and _targets_collide(grid) else STREAM_FROM)
+    return Plan(recipe, grid, width, blocks, streams, relay_bytes)
 
 
 def _is_outer(grid: Grid, axes: list[Axis]) -> bool:
     """Whether the whole has a faster axis than the one that counts the pieces."""
     lane, *others = (abs(axis.target if grid.joins else axis.source) for axis in (grid.pieces, *axes))
     return any(0 < stride < lane for stride in others)
+
+
+def _targets_collide(grid: Grid) -> bool:
+    """Many targets a multiple of 2 kB apart share a set of the cache: stores cost 4 to 7, and streaming 2 to 3."""
+    stride = grid.rows.target if grid.joins else grid.pieces.target
+    return grid.pieces.size > 8 and stride != 0 and stride % 2048 == 0
 
 
 def _prefers_join(grid: Grid, width: int) -> bool:
