@@ -15,7 +15,11 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import overload, register_jitable
 from numba.np.numpy_support import as_dtype
 
+from ._allocate import ALONE_FROM
+from ._arguments import MOST_PIECES
 from ._join import pack
+from ._layout import transpose
+from ._transfer import axis_first_order
 from ._unpack import unpack
 
 PLANNED_FROM = 4096  # elements; here the plain loop takes as long as the trip through Python
@@ -27,7 +31,7 @@ def _unpack_in_njit(x, axis=0):
         raise TypingError(f"x is {x}; expected an array of rank 1 or more")
     _check_axis(axis)
     rank = x.ndim
-    result = types.List(types.Array(x.dtype, rank - 1, "C"))
+    result, stack_type = types.List(types.Array(x.dtype, rank - 1, "C")), types.Array(x.dtype, rank, "C")
 
     @register_jitable
     def planned(x, axis):
@@ -35,16 +39,27 @@ def _unpack_in_njit(x, axis=0):
             pieces = list(unpack(x, axis, parallel=False))
         return [piece for piece in pieces]  # noqa: C416 (a list that is not tied to Python's)
 
+    @register_jitable
+    def stacked(x, dim):
+        """One array for all the pieces, since Numba takes 10 us for each that Python hands back in a list."""
+        with objmode(stack=stack_type):
+            stack = transpose(x, axis_first_order(rank, dim), parallel=False)
+        return stack
+
     def implementation(x, axis=0):
-        if not (0 < x.size < PLANNED_FROM and -rank <= axis < rank):
+        dim, shape = np.intp(axis) % rank, x.shape
+        count = shape[dim]
+        if not (-rank <= axis < rank and 0 < x.size * x.itemsize < count * ALONE_FROM and count <= MOST_PIECES):
             return planned(x, axis)
-        dim, shape, whole = np.intp(axis) % rank, x.shape, x.ravel()
+        if x.size < PLANNED_FROM:
+            rows, whole = np.empty((count, x.size // count), x.dtype), x.ravel()
+            for index in range(count):
+                _copy_runs(whole, rows[index], shape, dim, index, False)
+        else:
+            rows = stacked(x, dim).reshape((count, -1))
         for index in range(dim, rank - 1):
             shape = tuple_setitem(shape, index, x.shape[index + 1])
-        pieces = [np.empty(shape[:-1], x.dtype) for _ in range(x.shape[dim])]
-        for index, piece in enumerate(pieces):
-            _copy_runs(whole, piece.ravel(), x.shape, dim, index, False)
-        return pieces
+        return [rows[index].reshape(shape[:-1]) for index in range(count)]
 
     return implementation
 

@@ -141,15 +141,16 @@ def _scatter_densely(
     """Run the vector steps over every index and store only the chosen ones, if enough are chosen for that to pay."""
     assert move.axis is not None
     length = move.shape[move.axis]
-    chosen, owners = np.unique(indices, return_index=True)
-    if max(length if length > FEW_PIECES else 0, len(indices)) > SPARSEST * len(chosen):
+    chosen = len(set(indices.tolist()))
+    if max(length if length > FEW_PIECES else 0, len(indices)) > SPARSEST * chosen:
         return False
-    table, owner = np.zeros(length, PIECE), np.zeros(length, np.intp)
-    table[chosen], owner[chosen] = pieces.table[owners], owners
-    if not _run(move._replace(skips=len(chosen) < length), whole, table, parallel, conversion and conversion.of(owner)):
+    table, owner, numbers = np.zeros(length, PIECE), np.zeros(length, np.intp), np.arange(len(indices))
+    owner[indices] = numbers  # of the pieces that repeat an index, one gets it here
+    table["address"][indices] = pieces.table["address"][owner[indices]]
+    if not _run(move._replace(skips=chosen < length), whole, table, parallel, conversion and conversion.of(owner)):
         return False
-    repeats = np.delete(np.arange(len(indices)), owners)
-    if repeats.size:
+    if chosen < len(indices):
+        repeats = numbers[owner[indices] != numbers]
         rest = survey(tuple(pieces.arrays[index] for index in repeats))
         scatter(whole, move.axis, rest, parallel, conversion and conversion.of(repeats), indices[repeats])
     return True
