@@ -9,7 +9,7 @@ from every_kernel import FILLER, KERNELS, LENGTHS, exercise
 from oracle import assert_same, converted, pieces_of, random_array
 
 from unweave import kernels
-from unweave.kernels._engine import plan
+from unweave.kernels._engine import jit, plan
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +34,12 @@ def test_lengths_and_alignments(name):
 
         exercise(name, rows, allocate)
         assert (np.concatenate(margins) == FILLER).all()
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_the_widest_registers_whatever_this_cpu_has(monkeypatch, name):
+    monkeypatch.setattr(jit, "vector_bytes", lambda: 64)
+    exercise(name, LENGTHS[-1], lambda size: np.empty(size, "u1"))
 
 
 @pytest.mark.parametrize("parallel", [False, True])

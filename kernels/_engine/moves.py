@@ -12,7 +12,7 @@ from . import jit, threads
 from .conversion import Conversion
 from .headers import PIECE, Survey, address, survey
 from .plan import FEW_PIECES, FEW_RAGGED, RELAY_FROM, SPARSEST, Move, plan
-from .recipes import LINE
+from .recipes import LINE, converted_size
 from .run import Job
 
 Parallel = bool | None
@@ -161,7 +161,7 @@ def _run(
 ) -> bool:
     if 0 < move.spans < len(table):
         table = table[table["length"] > 0]
-    size = math.prod(move.shape) * (conversion.dtype.itemsize if conversion else move.itemsize)
+    size = converted_size(move.size, move.cast)
     misaligned = size >= RELAY_FROM and bool(address(whole) % LINE if move.joins else np.ptp(table["address"] % LINE))
     job = _job(threads.count(parallel, size), misaligned, *move)
     if job:

@@ -53,6 +53,11 @@ class Move(NamedTuple):
     lengths: tuple[int, ...] = ()  # those lengths, if they are few and cover the axis in order
     misaligned: bool = False  # the target starts within a line, or listed targets at different places in theirs
 
+    @property
+    def size(self) -> int:
+        """Bytes of source."""
+        return math.prod(self.shape) * self.itemsize
+
 
 class Loop(NamedTuple):
     """One level of the walk over blocks, and what each of its turns adds to a block's position."""
@@ -91,19 +96,16 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
     axes = [Axis(*axis) for axis in zip(move.shape, move.source_strides, move.target_strides)]
     pieces = None if move.axis is None else axes.pop(move.axis)
     axes, width = simplify(axes, move.itemsize, converted_size(move.itemsize, move.cast))
-    total = math.prod(move.shape) * move.itemsize
-    count = move.spans or (pieces.size if pieces else 1)
+    total, count = move.size, move.spans or (pieces.size if pieces else 1)
     run = width * pieces.size // count if pieces else width
 
     choices = [grid for grid in grids(axes, pieces, move.joins) if not (grid.joins and move.cast)]
-    kinds = (_tile, _shuffle) if _prefers_tiles(choices, width, vector, total) else (_shuffle, _tile)
-    views = [fold(grid, axes) for grid in choices] if len(choices) > 1 else choices
-    views = views[::-1] if _prefers_join(choices[0], width) else views
-    weaves = ((weave(move, grid, width, vector), grid) for weave in kinds for grid in views)
     few = total < run * max(FEW_RUNS, count * FEW_RUNS // 64)  # so that more inputs never mean another kernel
-    recipe: Recipe | None
-    recipe, grid = next(((weave, grid) for weave, grid in weaves if weave and not few), (None, choices[0]))
-    if recipe is None:
+    recipe: Recipe
+    if not few and (woven := _best_weave(move, choices, axes, width, vector)):
+        recipe, grid = woven
+    else:
+        grid = choices[0]
         if move.skips or (pieces and run < LINE and total >= count * OWN_MOVE_FROM and _is_outer(grid, axes)):
             return None
         recipe = _runs(move, run, any_width=few or run != width or move.spans not in (0, grid.pieces.size))
@@ -134,15 +136,28 @@ def _targets_collide(grid: Grid) -> bool:
     return grid.pieces.size > 8 and stride != 0 and stride % 2048 == 0
 
 
+def _best_weave(
+    move: Move, choices: list[Grid], axes: list[Axis], width: int, vector: int
+) -> tuple[Weave, Grid] | None:
+    kinds = (_tile, _shuffle) if _prefers_tiles(move, choices, width, vector) else (_shuffle, _tile)
+    if len(choices) > 1:  # a transposition, which is an unpack or a join as we please
+        order = -1 if _prefers_join(choices[0], width) else 1
+        choices = [fold(grid, axes) for grid in choices[::order]]
+    for kind, grid in itertools.product(kinds, choices):
+        if weave := kind(move, grid, width, vector):
+            return weave, grid
+    return None
+
+
 def _prefers_join(grid: Grid, width: int) -> bool:
     """Many short pieces, such as the pixels of NHWC, cost up to three times as much to fill as to join."""
     return grid.rows.size <= min(256, 1024 // width, grid.pieces.size // 2)
 
 
-def _prefers_tiles(choices: list[Grid], width: int, vector: int, total: int) -> bool:
+def _prefers_tiles(move: Move, choices: list[Grid], width: int, vector: int) -> bool:
     """Narrow registers are few, and slow to cross chunks: 24 pieces cost 2.5 to 4.5 shuffled and 1.2 to 2.5 tiled."""
     count, joins = min((grid.pieces.size, grid.joins) for grid in choices)
-    if vector == LINE or (joins and total >= RELAY_FROM):  # a shuffle streams its rows with no relay
+    if vector == LINE or (joins and move.size >= RELAY_FROM):  # a shuffle streams its rows with no relay
         return False
     return count >= 4 if width == 3 else width <= 8 and count * width >= 16 and (count == 8 or count >= 12)
 
