@@ -14,8 +14,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 PRELUDE = """
-import os, sys, threading
+import os, signal, sys, threading
 import numpy as np
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with it ignored
 
 def check(shape=(3000, 3), **options):
     from unweave import kernels
@@ -24,7 +26,7 @@ def check(shape=(3000, 3), **options):
 
 def in_child(function):
     if (child := os.fork()) == 0:
-        import signal, traceback
+        import traceback
         signal.alarm(60)
         try:
             function()
