@@ -24,6 +24,9 @@ class Grid(NamedTuple):
     joins: bool
     folded: tuple[Axis, ...] = ()  # the inner and the outer axis, if `pieces` counts over two
 
+    def stride_in_whole(self, axis: Axis) -> int:
+        return axis.target if self.joins else axis.source
+
 
 def simplify(axes: list[Axis], source_size: int, target_size: int) -> tuple[list[Axis], int]:
     """Drop axes of length 1, merge those that continue each other, and fold a dense one into the element.
@@ -60,9 +63,11 @@ def fold(grid: Grid, axes: list[Axis]) -> Grid:
     Reversing the axes of an RGB image then costs 2 copies, not 13.
     """
     inner = grid.pieces
-    lane = inner.target if grid.joins else inner.source
-    for outer in axes if 0 < inner.size * abs(lane) <= LINE else ():
-        if (outer.target if grid.joins else outer.source) == inner.size * lane and outer is not grid.rows:
+    extent = inner.size * grid.stride_in_whole(inner)
+    if not 0 < abs(extent) <= LINE:
+        return grid
+    for outer in axes:
+        if grid.stride_in_whole(outer) == extent and outer is not grid.rows:
             return grid._replace(pieces=inner._replace(size=inner.size * outer.size), folded=(inner, outer))
     return grid
 

@@ -126,7 +126,7 @@ def plan(move: Move, vector: int, threads: int) -> Plan | None:
 
 def _is_outer(grid: Grid, axes: list[Axis]) -> bool:
     """Whether the whole has a faster axis than the one that counts the pieces."""
-    lane, *others = (abs(axis.target if grid.joins else axis.source) for axis in (grid.pieces, *axes))
+    lane, *others = (abs(grid.stride_in_whole(axis)) for axis in (grid.pieces, *axes))
     return any(0 < stride < lane for stride in others)
 
 
@@ -164,10 +164,8 @@ def _prefers_tiles(move: Move, choices: list[Grid], width: int, vector: int) -> 
 
 def _whole_strides(move: Move, grid: Grid, width: int) -> tuple[int, int]:
     """From piece to piece and from row to row in the whole. Zeros unless the rows of a piece are dense."""
-    pieces, rows, joins, _ = grid
-    if joins:
-        return (pieces.target, rows.target) if rows.source == width else (0, 0)
-    return (pieces.source, rows.source) if rows.target == converted_size(width, move.cast) else (0, 0)
+    dense = grid.rows.source == width if grid.joins else grid.rows.target == converted_size(width, move.cast)
+    return (grid.stride_in_whole(grid.pieces), grid.stride_in_whole(grid.rows)) if dense else (0, 0)
 
 
 def _step(grid: Grid, widths: tuple[int, ...], vector: int) -> tuple[int, int]:
@@ -230,7 +228,7 @@ def _runs(move: Move, run: int, any_width: bool) -> LongRuns | ShortRuns:
 
 def _blocks(recipe: Recipe, grid: Grid, batch: list[Axis], run: int, share: int) -> Blocks:
     """Cut the move into blocks of about `share` bytes, and walk over them in the order of the whole."""
-    pieces, rows, joins, _ = grid
+    pieces, rows = grid.pieces, grid.rows
     if isinstance(recipe, Weave):
         # Many steps make a block, since its first and last are slower.
         width, height = BLOCK_PIECES, recipe.rows * (128 if share == BLOCK_BYTES else 1)
@@ -244,7 +242,7 @@ def _blocks(recipe: Recipe, grid: Grid, batch: list[Axis], run: int, share: int)
     parts = -(-run // share) if run >= LONG_RUN else 1
 
     def stride(axis: Axis) -> int:
-        return abs(axis.target if joins else axis.source)
+        return abs(grid.stride_in_whole(axis))
 
     loops = [(stride(axis), Loop(*axis)) for axis in batch]
     loops.append((stride(rows) * height, Loop(rows.size // height, row=height)))
