@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from perf import cases, files, overhead, peers, sweep, threads
+from perf import cases, peers, sweep
+from perf.tables import TABLES
 from unweave import shapes
 
 
@@ -32,8 +33,8 @@ def make_parser() -> argparse.ArgumentParser:
     grid.add_argument("--sizes", type=integers, default=sweep.SIZES, help="tensor sizes in bytes")
     for command in (versus, grid):
         command.add_argument("--json", type=Path, help="also write the measurements here")
-    for module in (threads, overhead, files):
-        commands.add_parser(module.__name__.removeprefix("perf."), help=module.__doc__)
+    for name, module in TABLES.items():
+        commands.add_parser(name, help=module.__doc__)
     parts = list(commands.choices)
     page = commands.add_parser("report", help="Run all of these, and rewrite docs/performance.md and its charts.")
     page.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to redo")
@@ -85,7 +86,7 @@ def main() -> None:
 
         report.write(arguments.only)
     else:
-        print({"threads": threads, "overhead": overhead, "files": files}[arguments.command].run())
+        print(TABLES[arguments.command].run())
     if getattr(arguments, "json", None):
         arguments.json.write_text(json.dumps(measured, indent=1))
 

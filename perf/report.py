@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
 
-from perf import cases, charts, files, overhead, peers, sweep, threads
+from perf import cases, charts, peers, sweep
+from perf.tables import TABLES
 from perf.timing import table
 from unweave.kernels._engine import jit
 
@@ -73,7 +74,7 @@ def _sweep() -> Figures:
 
 
 def _figures(part: str) -> Figures:
-    if module := {"threads": threads, "overhead": overhead, "files": files}.get(part):
-        yield part, module.run()
+    if part in TABLES:
+        yield part, TABLES[part].run()
     else:
         yield from {"machine": _machine, "peers": _peers, "sweep": _sweep}[part]()
