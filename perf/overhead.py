@@ -1,10 +1,11 @@
-"""The fixed costs: a tiny call, and starting a process."""
+"""The fixed costs: small calls, and starting a process."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import timeit
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,9 +17,24 @@ FIRST_IMAGE = "import numpy; from unweave import kernels; kernels.unpack(numpy.o
 
 
 def run() -> str:
-    x = np.ones((8, 3), np.float32)
-    calls = {"ours": lambda: kernels.unpack(x, -1), "numpy": lambda: [p.copy() for p in np.unstack(x, axis=-1)]}
-    tiny = race({name: lambda call=call: timeit.timeit(call, number=1000) for name, call in calls.items()}, 31)
+    tiny, small = np.ones((8, 3), np.float32), np.ones((4096, 3), np.float32)
+    rows = [
+        _small_call(
+            f"{x.shape} float32",
+            lambda x=x: kernels.unpack(x, -1),
+            "np.unstack and copies",
+            lambda x=x: [piece.copy() for piece in np.unstack(x, axis=-1)],
+        )
+        for x in (tiny, small)
+    ]
+    rows.append(
+        _small_call(
+            f"{small.shape} float32, two indices",
+            lambda: kernels.unpack(small, -1, indices=[2, 0]),
+            "slices and copies",
+            lambda: [small[:, index].copy() for index in (2, 0)],
+        )
+    )
     with tempfile.TemporaryDirectory() as folder:
 
         def python(code: str, cache: str) -> None:
@@ -30,9 +46,14 @@ def run() -> str:
             "warm": lambda: python(FIRST_IMAGE, folder),
         }
         start = race(starts, 5)
-    rows = [["(8, 3) float32, us", tiny["ours"] * 1e3, "np.unstack and copies", tiny["numpy"] * 1e3]]
     rows += [
         [f"first image, {cache} cache, s", start[cache], "a trivial @njit", start["trivial"]]
         for cache in ("cold", "warm")
     ]
     return table(["", "unweave", "against", "which takes", "ratio"], [[*row, row[1] / row[3]] for row in rows])
+
+
+def _small_call(case: str, ours: Callable[[], object], against: str, theirs: Callable[[], object]) -> list:
+    calls = {"ours": ours, "theirs": theirs}
+    seconds = race({name: lambda call=call: timeit.timeit(call, number=1000) for name, call in calls.items()}, 31)
+    return [f"{case}, us", seconds["ours"] * 1e3, against, seconds["theirs"] * 1e3]
