@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := $(sort $(wildcard kernels/*.py kernels/*/*.py shapes/*.py))
+SOURCES := $(sort $(shell find package kernels shapes -name '*.py'))
 # A strict editable install links file by file, so it is redone when the list of files changes.
 INSTALLED := .venv/installed-$(firstword $(shell echo $(SOURCES) | cksum))
 CASES ?= 100000
@@ -21,7 +21,7 @@ test-cpus: $(INSTALLED)
 	if grep -qw avx2 /proc/cpuinfo; then $(AVX2) $(BIN)/pytest $(KERNEL_TESTS); fi
 
 fuzz: $(INSTALLED)
-	$(BIN)/python tests/differential.py --cases $(CASES) $(ARGS)
+	$(BIN)/python tests/support/differential.py --cases $(CASES) $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .
@@ -36,7 +36,7 @@ report: dev
 
 dev: $(INSTALLED) .venv/dev
 
-KERNEL_TESTS := tests/test_movers.py tests/test_conversion.py tests/test_guard_pages.py
+KERNEL_TESTS := tests/engine/test_movers.py tests/api/test_conversion.py tests/engine/test_guard_pages.py
 AVX2 := NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+f16c,+bmi,+bmi2
 
 $(BIN)/pip:

@@ -9,8 +9,8 @@ import numpy as np
 
 from unweave.shapes._checks import Dims
 
-from ._engine.headers import address
-from ._engine.recipes import LINE
+from ._engine.plan.recipes import LINE
+from ._engine.runtime.headers import address
 
 ALIGNED_FROM = 32 << 10  # aligning takes a microsecond
 PADDED_FROM = 1 << 10

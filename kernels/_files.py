@@ -15,7 +15,7 @@ from unweave.shapes._reader import Region, unwrapped
 
 from . import _allocate, _arguments, _mapped, _npy_files, _transfer
 from ._engine.conversion import Conversion
-from ._engine.headers import survey
+from ._engine.runtime.headers import survey
 from ._inputs import Source, as_source
 
 STAGE_BYTES = 64 << 20  # long writes for hundreds of pieces: those of 64 kB take twice as long as those of 256 kB

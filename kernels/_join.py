@@ -9,7 +9,7 @@ from unweave.shapes import _checks
 
 from . import _allocate, _arguments, _targets, _torch, _transfer
 from ._engine import moves
-from ._engine.headers import survey
+from ._engine.runtime.headers import survey
 from ._inputs import Source, all_arrays, as_sequence, as_source, memory_of
 
 

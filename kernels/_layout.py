@@ -9,7 +9,7 @@ from unweave.shapes._checks import Dims
 
 from . import _allocate, _arguments, _dask, _targets, _torch, _transfer
 from ._engine.conversion import Conversion
-from ._engine.headers import survey
+from ._engine.runtime.headers import survey
 from ._inputs import Source, as_source, is_lazy, memory_of
 
 # By rank: a batch, or one image. The shape functions say where each axis goes.

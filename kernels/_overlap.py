@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._engine.headers import Survey
+from ._engine.runtime.headers import Survey
 
 MOST_WORK = 1_000_000
 Span = tuple[int, int, int]  # low, high, and the number of the array

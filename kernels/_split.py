@@ -11,7 +11,7 @@ import numpy as np
 from unweave.shapes import _checks
 
 from . import _allocate, _arguments, _targets, _torch, _transfer
-from ._engine.headers import survey
+from ._engine.runtime.headers import survey
 from ._inputs import as_source
 
 

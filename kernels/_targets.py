@@ -8,7 +8,7 @@ import numpy as np
 from unweave.shapes._checks import Dims, refuse_masked_or_lazy
 
 from . import _overlap, _torch
-from ._engine.headers import Survey, survey
+from ._engine.runtime.headers import Survey, survey
 from ._inputs import Source, all_arrays, as_sequence, memory_of
 
 

@@ -13,8 +13,8 @@ from unweave.shapes._reader import Region
 
 from ._engine import moves
 from ._engine.conversion import Conversion
-from ._engine.headers import Survey, survey
 from ._engine.moves import Parallel
+from ._engine.runtime.headers import Survey, survey
 from ._inputs import Source
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _allocate, _arguments, _dask, _targets, _torch, _transfer
-from ._engine.headers import Survey, survey
+from ._engine.runtime.headers import Survey, survey
 from ._inputs import as_source, is_lazy
 
 

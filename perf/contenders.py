@@ -10,7 +10,7 @@ import numpy as np
 
 from perf.cases import MEAN, STD, Case
 from unweave import kernels, shapes
-from unweave.kernels._engine.pointers import memcpy
+from unweave.kernels._engine.codegen.pointers import memcpy
 
 
 class Way(NamedTuple):

@@ -11,7 +11,7 @@ from unittest import mock
 from perf import cases, charts, peers, sweep
 from perf.tables import TABLES
 from perf.timing import table
-from unweave.kernels._engine import jit
+from unweave.kernels._engine.codegen import jit
 
 ROOT = Path(__file__).parent.parent
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"

@@ -57,7 +57,7 @@ def python(tmp_path):
     def run(code, returncode=0, **environment):
         script = tmp_path / f"script{os.urandom(4).hex()}.py"
         script.write_text(PRELUDE + textwrap.dedent(code))
-        path = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), str(Path(__file__).parent)]))
+        path = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), str(Path(__file__).parent / "support")]))
         variables = os.environ | {name: str(value) for name, value in environment.items()} | {"PYTHONPATH": path}
         done = subprocess.run(
             [sys.executable, script], env=variables, cwd=tmp_path, capture_output=True, text=True, timeout=300

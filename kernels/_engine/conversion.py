@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import jit
-from .recipes import Cast
+from .codegen import jit
+from .plan.recipes import Cast
 
 INTEGERS = ("u1", "i1", "u2", "i2", "u4", "i4")
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from . import jit, threads
+from .codegen import jit
 from .conversion import Conversion
-from .headers import PIECE, Survey, address, survey
-from .plan import FEW_PIECES, FEW_RAGGED, RELAY_FROM, SPARSEST, Move, plan
-from .recipes import LINE, converted_size
-from .run import Job
+from .plan.planner import FEW_PIECES, FEW_RAGGED, RELAY_FROM, SPARSEST, Move, plan
+from .plan.recipes import LINE, converted_size
+from .runtime import threads
+from .runtime.headers import PIECE, Survey, address, survey
+from .runtime.run import Job
 
 Parallel = bool | None
 

@@ -77,7 +77,7 @@ def converts_halves() -> bool:
 
 @functools.cache
 def _fingerprint() -> tuple:
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
     settings = [getattr(numba.config, name) for name in ("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSCHECK")]
     return hashlib.sha256(sources).hexdigest(), numba.__version__, llvmlite.__version__, cpu(), settings
 

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
+from ..plan.recipes import power_of_two_above
 from .emitter import Emitter, Value
 from .networks import UNUSED, Access
-from .recipes import power_of_two_above
 
 
 class Registers:

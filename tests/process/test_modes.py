@@ -15,9 +15,9 @@ def test_with_the_jit_disabled(layered):
 def test_the_vector_code_compiles_for_aarch64(python):
     code = """
         import numba, llvmlite.binding as llvm
-        from unweave.kernels._engine import movers
-        from unweave.kernels._engine.plan import Move, plan
-        from unweave.kernels._engine.recipes import Cast
+        from unweave.kernels._engine.codegen import movers
+        from unweave.kernels._engine.plan.planner import Move, plan
+        from unweave.kernels._engine.plan.recipes import Cast
 
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()

@@ -5,7 +5,7 @@ import pytest
 from oracle import assert_fresh, assert_same, random_array
 
 from unweave.kernels import concat, nchw_to_nhwc, nhwc_to_nchw, pack, split, transpose
-from unweave.kernels._engine import movers
+from unweave.kernels._engine.codegen import movers
 
 X = np.arange(24).reshape(4, 6)
 

@@ -6,12 +6,12 @@ import math
 import numpy as np
 from numba import prange, types
 
+from ..codegen.jit import Kernel, njit_once
+from ..codegen.movers import BLOCK, RUN_BYTES, mover, run_at
+from ..codegen.pointers import STACK_BYTES, call, fence, record, stack_scratch, take_ticket, viewer, words_at
+from ..plan.planner import Loop, Move, Plan
+from ..plan.recipes import LINE, converted_size
 from .headers import HEADER_OFFSET, PIECE_BYTES, address, header_at, piece_at
-from .jit import Kernel, njit_once
-from .movers import BLOCK, RUN_BYTES, mover, run_at
-from .plan import Loop, Move, Plan
-from .pointers import STACK_BYTES, call, fence, record, stack_scratch, take_ticket, viewer, words_at
-from .recipes import LINE, converted_size
 
 JOB = record(
     "mover joins spans count source_lane target_lane rows source_step target_step width "

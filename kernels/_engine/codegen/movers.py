@@ -9,9 +9,9 @@ from typing import Any
 
 from numba import from_dtype, types
 
+from ..plan.recipes import LINE, Recipe, ShortRuns, Weave
 from .jit import Kernel, njit_once
 from .pointers import memcpy, record, viewer, words_at
-from .recipes import LINE, Recipe, ShortRuns, Weave
 from .steps import AHEAD, copy_run, prefetch, stream_line, weave_step
 
 # `pieces` lists the runs' addresses on the pieces' side again, densely. `streams` asks for stores that pass the cache.

@@ -7,7 +7,7 @@ import numpy as np
 from differential import as_if_large
 from every_kernel import KERNELS, LENGTHS, exercise
 
-from unweave.kernels._engine import plan
+from unweave.kernels._engine.plan import planner as plan
 
 PROT_NONE, PAGE = 0, mmap.PAGESIZE
 mprotect = ctypes.CDLL(None).mprotect

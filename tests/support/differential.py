@@ -12,7 +12,8 @@ import numpy as np
 from oracle import assert_fresh, assert_same, converted, pieces_of, random_array, raw
 
 from unweave import kernels, shapes
-from unweave.kernels._engine import moves, plan
+from unweave.kernels._engine import moves
+from unweave.kernels._engine.plan import planner as plan
 from unweave.shapes import _blocks
 
 DTYPES = ["u1", "u1", "i2", "f2", "f4", "f4", ">f4", "f8", "c16", "V3", "V12", "S5", "M8[s]", "u1,<f4", "?", "V40"]

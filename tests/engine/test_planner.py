@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from unweave import kernels
-from unweave.kernels._engine import moves, run
-from unweave.kernels._engine.axes import Axis, simplify
-from unweave.kernels._engine.plan import Move, plan
+from unweave.kernels._engine import moves
+from unweave.kernels._engine.plan.axes import Axis, simplify
+from unweave.kernels._engine.plan.planner import Move, plan
+from unweave.kernels._engine.runtime import run
 
 
 @pytest.mark.parametrize(

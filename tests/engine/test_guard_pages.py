@@ -11,7 +11,7 @@ def test_no_kernel_leaves_its_buffers(python):
 def test_the_sweep_catches_one_byte_too_many(python, tmp_path, access):
     code = f"""
         import guard_pages, resource
-        from unweave.kernels._engine.emitter import Emitter
+        from unweave.kernels._engine.codegen.emitter import Emitter
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         sound_load, sound = Emitter.load, Emitter.{access}

@@ -7,7 +7,7 @@ from oracle import assert_same, pieces_of
 
 from unweave import shapes
 from unweave.kernels import _overlap, pack, split, transpose, unpack
-from unweave.kernels._engine.headers import survey
+from unweave.kernels._engine.runtime.headers import survey
 
 X = np.arange(1.0, 13).reshape(4, 3)
 

@@ -24,6 +24,7 @@ def installed(tmp_path):
     for package in (kernels, shapes):
         folder = Path(package.__file__).parent
         shutil.copytree(folder, tmp_path / "site/unweave" / folder.name, ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "site/unweave/__init__.py").touch()
     return tmp_path / "site"
 
 
@@ -42,8 +43,9 @@ def test_damaged_files_are_survived_and_replaced(layered, tmp_path):
 
 def test_nowhere_to_write(layered, installed):
     # Permissions do not stop root; a file in the place of each folder does.
-    blocked = installed / "unweave/kernels/_engine/__pycache__"
+    blocked = installed / "unweave/kernels/_engine/codegen/__pycache__"
     blocked.touch()
+    (blocked.parent.parent / "runtime/__pycache__").touch()
     environment = {"PYTHONPATH": str(installed), "HOME": blocked, "XDG_CACHE_HOME": blocked, "NUMBA_CACHE_DIR": ""}
     assert [layered(COUNT_COMPILES, **environment) for _ in range(2)] == ["True", "True"]
 
@@ -69,6 +71,6 @@ def test_an_upgrade_of_only_a_helper_runs_the_new_code(layered, installed):
     )
     environment = {"PYTHONPATH": str(installed), "NUMBA_CACHE_DIR": "", "PYTHONDONTWRITEBYTECODE": 1}
     assert layered(code, **environment) == "3.0"
-    helper = installed / "unweave/kernels/_engine/emitter.py"
+    helper = installed / "unweave/kernels/_engine/codegen/emitter.py"
     helper.write_text(helper.read_text().replace("builder.fdiv", "builder.fmul"))
     assert layered(code, **environment) == "12.0"

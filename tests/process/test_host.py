@@ -6,7 +6,7 @@ import pytest
 def test_parallel_calls_really_use_threads(layered):
     code = """
         from unweave import kernels
-        from unweave.kernels._engine import run
+        from unweave.kernels._engine.runtime import run
         check(parallel=True)
         import numba
         print(run._parallel_walker.cache_info().currsize, kernels.explain(np.ones((99, 3)), parallel=True).threads)

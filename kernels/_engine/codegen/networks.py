@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .recipes import LINE, Weave, power_of_two_above
+from ..plan.recipes import LINE, Weave, power_of_two_above
 
 UNUSED = -1
 CHUNK = 16  # shuffles that stay within each 16 bytes of a register are the cheapest on every CPU

@@ -12,8 +12,8 @@ import numpy as np
 from numba import types
 from numpy.lib.array_utils import byte_bounds
 
-from . import jit
-from .pointers import record, viewer, words_at
+from ..codegen import jit
+from ..codegen.pointers import record, viewer, words_at
 
 HEADER = np.dtype(
     [

@@ -33,7 +33,7 @@ def test_on_a_cluster_of_two_processes(rng):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         check_every_function(random_array(rng, (4, 40, 30, 3), "u1"), (1, 20, 30, 2))
-        compiled = client.run(lambda: len(kernels._engine.movers._compiled))
+        compiled = client.run(lambda: len(kernels._engine.codegen.movers._compiled))
         assert len(compiled) == 2 and all(compiled.values())
 
 

@@ -10,7 +10,7 @@ import pytest
 
 def perf(*arguments):
     command = [sys.executable, "-m", "perf", *map(str, arguments)]
-    return subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, text=True)
+    return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
 
 
 @pytest.mark.slow

@@ -9,7 +9,8 @@ from every_kernel import FILLER, KERNELS, LENGTHS, exercise
 from oracle import assert_same, converted, pieces_of, random_array
 
 from unweave import kernels
-from unweave.kernels._engine import jit, plan
+from unweave.kernels._engine.codegen import jit
+from unweave.kernels._engine.plan import planner as plan
 
 
 @pytest.fixture(autouse=True)

@@ -7,8 +7,8 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
+from ..plan.recipes import LINE, Cast, type_size
 from .networks import UNUSED
-from .recipes import LINE, Cast, type_size
 
 Value = Any  # an llvmlite value
 BYTE, INT = ir.IntType(8), ir.IntType(32)

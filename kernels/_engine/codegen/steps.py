@@ -11,10 +11,10 @@ from numba.core import cgutils
 from numba.core.imputils import lower_constant
 from numba.extending import intrinsic, models, register_model, typeof_impl
 
+from ..plan.recipes import LINE, ShortRuns, Weave, converted_size, power_of_two_below, type_size
 from . import networks
 from .emitter import Emitter, Value
 from .networks import Access
-from .recipes import LINE, ShortRuns, Weave, converted_size, power_of_two_below, type_size
 from .registers import Registers
 
 AHEAD = 32 * LINE  # prefetch distance where memory is taken in order

@@ -1,0 +1,1 @@
+"""From shapes and strides to a recipe and its blocks. Pure Python."""

@@ -1,0 +1,1 @@
+"""Run compiled movers on real memory, on one thread or several."""
