@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from unweave.shapes import Reader, _blocks
-from unweave.shapes._reader import Region, unwrapped
+from unweave.shapes._blocks import Region, unwrapped
 
 from . import _allocate, _arguments, _mapped, _npy_files, _transfer
 from ._engine.conversion import Conversion

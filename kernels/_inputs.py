@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from unweave.shapes import ArrayReader, Reader, _blocks
+from unweave.shapes._blocks import unwrapped
 from unweave.shapes._checks import is_a, refuse_masked_or_lazy
-from unweave.shapes._reader import unwrapped
 
 from . import _torch
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from unweave.shapes import Reader, _blocks
+from unweave.shapes._blocks import unwrapped
 from unweave.shapes._checks import is_a
-from unweave.shapes._reader import unwrapped
 
 from ._engine import moves
 

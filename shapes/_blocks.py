@@ -7,21 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from . import _reader
+from ._backed import backing
+from ._backed import in_memory as in_memory
 from ._checks import Dims
-from ._reader import ArrayReader, Reader, Region, checked_read, unwrapped
-from ._storage import FileReader
+from ._reader import Reader, checked_read
+from ._window import Region, Window
 
 BLOCK_BYTES = 1 << 19
 
 
-def in_memory(reader: Reader) -> np.ndarray | Reader:
-    """A view of the reader's memory or mapped file, if it has one and reads it unchanged. Else the reader."""
-    inner, array, axes = unwrapped(reader)
-    if isinstance(inner, FileReader):
-        inner._check_length()
-    if isinstance(array, np.ndarray) and type(inner).read in (ArrayReader.read, FileReader.read):
-        return np.asarray(array).transpose(axes)
-    return reader
+def unwrapped(reader: Reader) -> tuple[Reader, Any, Dims]:
+    """The reader beneath any permutations, the array that it wraps if any, and the order in which its axes appear."""
+    base, window = _reader.unwrapped(reader)
+    axes = tuple(axis for axis in window.axes if axis is not None)
+    if len(axes) == len(base.shape) and window == Window.whole(base.shape).permuted(axes):
+        return base, backing(base), axes
+    return reader, None, tuple(range(len(reader.shape)))
 
 
 def tiling(shape: Dims, itemsize: int, budget: int, grain: Dims | None = None) -> Iterator[Region]:

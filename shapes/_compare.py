@@ -9,7 +9,8 @@ import numpy as np
 from . import _blocks, _checks
 from ._checks import Dims
 from ._display import html_table
-from ._reader import ArrayReader, Reader
+from ._reader import Reader
+from ._storage import ArrayReader
 
 EXACT_IN_DOUBLE = 2**53
 

@@ -1,33 +1,43 @@
-"""The Reader interface, after the design of Samsung ONE, and the readers that wrap other tensors."""
+"""The Reader interface, after the design of Samsung ONE, and its lazy views."""
 
+import functools
 import itertools
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterator
+from types import EllipsisType
+from typing import Generic, SupportsIndex, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _checks
+from . import _checks, _lossless
 from ._checks import Dims
 from ._dims import Shape
+from ._window import Region, Window
 
 T = TypeVar("T")
-Region = tuple[slice, ...]
+BasicIndex = SupportsIndex | slice | EllipsisType | None
 
 
 class Reader(ABC, Generic[T]):
     """A tensor that is read by index. Supply `at`, and every kernel takes it; override `read` to make that fast.
 
+    Slicing one reads nothing, and gives another Reader.
+
     >>> class Table(Reader[int]):
     ...     def at(self, index):
     ...         return 10 * index[0] + index[1]
-    >>> np.asarray(Table((2, 3), "int32")).tolist()
-    [[0, 1, 2], [10, 11, 12]]
+    >>> np.asarray(Table((2, 3), "int32")[:, ::-1]).tolist()
+    [[2, 1, 0], [12, 11, 10]]
     """
 
     def __init__(self, shape: Shape, dtype: DTypeLike) -> None:
         self.shape: Dims = _checks.dims(shape, "shape")
         self.dtype: np.dtype = np.dtype(dtype)
+
+    @functools.cached_property  # unlike a property, it lets a subclass set its own
+    def ndim(self) -> int:
+        return len(self.shape)
 
     @abstractmethod
     def at(self, index: Dims) -> T:
@@ -35,49 +45,59 @@ class Reader(ABC, Generic[T]):
 
     def read(self, region: Region) -> np.ndarray:
         """The elements in `region`, which has one slice per axis."""
-        ranges = _ranges(region, self.shape)
-        block = np.empty([len(indices) for indices in ranges], self.dtype)
-        flat = block.reshape(-1)
-        for position, index in enumerate(itertools.product(*ranges)):
-            flat[position] = self.at(index)
-        return block
+        ranges = checked_ranges(region, self.shape)
+        values = [self.at(index) for index in itertools.product(*ranges)]
+        flat = _lossless.elements(values, self.dtype, f"a result of {type(self).__name__}.at")
+        return flat.reshape([len(indices) for indices in ranges])
+
+    # There is no __len__, which would make an empty reader false.
+    def __getitem__(self, index: BasicIndex | tuple[BasicIndex, ...]) -> "Reader[T]":
+        return sliced(self, index)
+
+    def __iter__(self) -> Iterator["Reader[T]"]:
+        if not self.shape:
+            raise TypeError("the reader has rank 0; expected rank 1 or more to iterate over")
+        return (self[index] for index in range(self.shape[0]))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        block = self.read(tuple(slice(0, size) for size in self.shape))
-        if copy is False and not isinstance(unwrapped(self)[1], np.ndarray):
+        if copy is False and not unwrapped(self)[0]._shares_its_blocks():
             raise ValueError(f"copy is False, but a {type(self).__name__} has no array to share")
-        return np.array(block, dtype, copy=copy)
+        block = self.read(tuple(slice(0, size) for size in self.shape))
+        return np.array(_lossless.unmasked(block, _result_of_read(self), self.dtype), dtype, copy=copy)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype})"
 
+    def _shares_its_blocks(self) -> bool:
+        return False
 
-class ArrayReader(Reader[Any]):
-    """Reads an ndarray, or anything sliceable that has a shape and a dtype, such as an h5py dataset."""
 
-    def __init__(self, array: Any) -> None:
-        _checks.refuse_masked_or_lazy(array, "array")
-        if not all(hasattr(array, name) for name in ("shape", "dtype", "__getitem__")):
-            raise TypeError(f"array is a {type(array).__name__}; expected something sliceable with a shape and a dtype")
-        self._array = array.numpy() if _checks.is_a(array, "torch", "Tensor") else array
-        super().__init__(self._array.shape, self._array.dtype)
+class ReaderView(Reader[T]):
+    """Reads a window of another reader."""
 
-    def at(self, index: Dims) -> Any:
-        return self._array[_position(index, self.shape)]
+    def __init__(self, base: Reader[T], window: Window) -> None:
+        super().__init__(window.shape, base.dtype)
+        self._base, self._window = base, window
+
+    def at(self, index: Dims) -> T:
+        element = self._window.sliced(checked_position(index, self.shape))
+        return self._base.at(tuple(indices[0] for indices in element.ranges))
 
     def read(self, region: Region) -> np.ndarray:
-        ranges = _ranges(region, self.shape)
-        if not all(ranges):
-            return np.empty([len(indices) for indices in ranges], self.dtype)
-        # h5py and zarr only slice forwards.
-        forwards = (slice(min(r[0], r[-1]), max(r[0], r[-1]) + 1, abs(r.step)) for r in ranges)
-        block: Any = np.asarray(self._array[(*forwards, ...)], self.dtype)
-        return block[(*(slice(None, None, -1 if r.step < 0 else 1) for r in ranges), ...)]
+        checked_ranges(region, self.shape)
+        part = self._window.sliced(tuple(region))
+        if 0 in part.shape:
+            return np.empty(part.shape, self.dtype)
+        # Zarr, sound files and most subclasses only read forwards.
+        forwards = part._replace(ranges=tuple(r if r.step > 0 else r[::-1] for r in part.ranges))
+        block = checked_read(self._base, forwards.region())
+        return part.arranged(block[(*(slice(None, None, 1 if r.step > 0 else -1) for r in part.ranges), ...)])
 
 
-class PermutedReader(Reader[T]):
+class PermutedReader(ReaderView[T]):
     """Reads `reader` with its axes in the order `axes`, as `np.transpose` would, and copies nothing.
 
+    >>> from unweave.shapes import ArrayReader
     >>> PermutedReader(ArrayReader(np.zeros((8, 3, 32, 64))), (0, 2, 3, 1)).shape
     (8, 32, 64, 3)
     """
@@ -85,49 +105,46 @@ class PermutedReader(Reader[T]):
     def __init__(self, reader: Reader[T], axes: Shape) -> None:
         if not isinstance(reader, Reader):
             raise TypeError(f"reader is a {type(reader).__name__}; expected a Reader, such as ArrayReader(array)")
-        self._reader, self._axes = reader, _checks.permutation(axes, len(reader.shape))
-        super().__init__([reader.shape[axis] for axis in self._axes], reader.dtype)
+        base, window = unwrapped(reader)
+        super().__init__(base, window.permuted(_checks.permutation(axes, len(reader.shape))))
 
-    def at(self, index: Dims) -> T:
-        return self._reader.at(self._restored(_position(index, self.shape)))
 
-    def read(self, region: Region) -> np.ndarray:
-        _ranges(region, self.shape)
-        return checked_read(self._reader, self._restored(region)).transpose(self._axes)
+def sliced(reader: Reader[T], index: object) -> Reader[T]:
+    """`reader[index]`, also where a subclass gives that another meaning."""
+    base, window = unwrapped(reader)
+    return ReaderView(base, window.sliced(index))
 
-    def _restored(self, items: tuple) -> tuple:
-        return tuple(items[self._axes.index(axis)] for axis in range(len(items)))
+
+def unwrapped(reader: Reader[T]) -> tuple[Reader[T], Window]:
+    """The reader beneath any slices and permutations, and the part of it that they show."""
+    if isinstance(reader, ReaderView) and type(reader) in (ReaderView, PermutedReader):
+        return reader._base, reader._window
+    return reader, Window.whole(reader.shape)
 
 
 def checked_read(reader: Reader, region: Region) -> np.ndarray:
-    """A subclass's `read` is checked, because the kernels take its shape on trust."""
-    block, name = reader.read(region), f"the result of {type(reader).__name__}.read"
-    _checks.refuse_masked_or_lazy(block, name)
-    block, expected = np.asarray(block, reader.dtype), tuple(map(len, _ranges(region, reader.shape)))
+    """A subclass's `read` is checked, because the kernels take its shape and dtype on trust."""
+    name, expected = _result_of_read(reader), tuple(map(len, checked_ranges(region, reader.shape)))
+    block = _lossless.block(reader.read(region), np.dtype(reader.dtype), name)
     if block.shape != expected:
         raise ValueError(f"{name} has shape {block.shape}; expected {expected} for the region {region}")
     return block
 
 
-def unwrapped(reader: Reader) -> tuple[Reader, Any, Dims]:
-    """The reader beneath any permutations, the array that it wraps if any, and the order in which its axes appear."""
-    axes = tuple(range(len(reader.shape)))
-    while isinstance(reader, PermutedReader) and type(reader).read is PermutedReader.read:
-        axes = tuple(map(reader._axes.__getitem__, axes))
-        reader = reader._reader
-    return reader, reader._array if isinstance(reader, ArrayReader) else None, axes
-
-
-def _position(index: Dims, shape: Dims) -> Dims:
+def checked_position(index: Dims, shape: Dims) -> Dims:
     index = _checks.integers(index, "index")
     if len(index) != len(shape) or not all(-size <= i < size for i, size in zip(index, shape)):
         raise IndexError(f"index is {index}; expected one within the shape {shape}")
     return tuple(i % size for i, size in zip(index, shape))
 
 
-def _ranges(region: Region, shape: Dims) -> list[range]:
+def checked_ranges(region: Region, shape: Dims) -> list[range]:
     if not isinstance(region, tuple | list) or not all(isinstance(part, slice) for part in region):
         raise TypeError(f"region is {region!r}; expected a tuple of slices")
     if len(region) != len(shape):
         raise IndexError(f"region has {len(region)} slices; expected one for each axis of the shape {shape}")
     return [range(size)[part] for part, size in zip(region, shape)]
+
+
+def _result_of_read(reader: Reader) -> str:
+    return f"the result of {type(reader).__name__}.read"

@@ -1,4 +1,4 @@
-"""Readers of raw bytes: in a buffer, or in a mapped file."""
+"""The readers that users make: of an array, of a buffer, and of a mapped file."""
 
 import math
 import os
@@ -10,9 +10,19 @@ from numpy.lib import format as npy
 from numpy.typing import DTypeLike
 
 from . import _checks
+from ._backed import BackedReader
 from ._checks import Dims
 from ._dims import Shape
-from ._reader import ArrayReader, Region
+
+
+class ArrayReader(BackedReader):
+    """Reads an ndarray, or anything sliceable that has a shape and a dtype, such as an h5py dataset."""
+
+    def __init__(self, array: Any) -> None:
+        _checks.refuse_masked_or_lazy(array, "array")
+        if not all(hasattr(array, name) for name in ("shape", "dtype", "__getitem__")):
+            raise TypeError(f"array is a {type(array).__name__}; expected something sliceable with a shape and a dtype")
+        super().__init__(array.numpy() if _checks.is_a(array, "torch", "Tensor") else array)
 
 
 class BufferReader(ArrayReader):
@@ -60,15 +70,7 @@ class FileReader(ArrayReader):
             empty = self._length == offset
             super().__init__(np.empty(dims, item) if empty else np.memmap(file, item, "r", offset, dims, order))
 
-    def at(self, index: Dims) -> Any:
-        self._check_length()
-        return super().at(index)
-
-    def read(self, region: Region) -> np.ndarray:
-        self._check_length()
-        return super().read(region)
-
-    def _check_length(self) -> None:
+    def _check_readable(self) -> None:
         """Touching a mapped page that the file no longer has would kill the process."""
         mapping = self._array.base
         size = self._length if mapping is None else mapping.size()
