@@ -1,0 +1,66 @@
+"""Which kind a type is."""
+
+import datetime
+import functools
+import numbers
+import os
+import sys
+from collections.abc import Mapping, Set
+
+import numpy as np
+
+from .._reader import Reader
+from . import arrays, lazy, masks, readers, refused, stores, units
+from .kind import Kind
+
+# The first match wins. An optional library's class is given by name, so that nothing is imported.
+KINDS: list[tuple[type | str, Kind]] = [
+    ("numpy.ma.MaskedArray", masks.NumpyMasked()),
+    ("astropy.utils.masked.Masked", masks.AstropyMasked()),
+    (np.ndarray, arrays.Array()),
+    (list, arrays.Nested()),
+    (tuple, arrays.Nested()),
+    (Reader, readers.Readers()),
+    ("h5py.Dataset", stores.Stores()),
+    ("dask.array.Array", lazy.Lazy()),
+    ("astropy.nddata.NDData", masks.AstropyData()),
+    ("astropy.table.Table", masks.AstropyTable()),
+    ("pint.facets.plain.PlainQuantity", units.Pint()),
+    (np.generic, arrays.Scalar()),
+    (numbers.Number, arrays.Scalar()),
+    (datetime.date, arrays.Scalar()),
+    (datetime.time, arrays.Scalar()),
+    (datetime.timedelta, arrays.Scalar()),
+    (str, refused.Path()),
+    (os.PathLike, refused.Path()),
+    (bytes, refused.BYTES),
+    (Set, refused.SET),
+    ("scipy.sparse.sparray", refused.SPARSE),
+    ("scipy.sparse.spmatrix", refused.SPARSE),
+    ("jax.experimental.sparse.JAXSparse", refused.SPARSE),
+    (Mapping, refused.MAPPING),
+    ("zarr.Group", refused.MAPPING),
+    ("torch.fx.Proxy", refused.SYMBOLIC),
+    ("jax.core.Tracer", refused.SYMBOLIC),
+]
+
+
+def kind_of(value: object) -> Kind:
+    return _kind_of_class(type(value))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=256)
+def _kind_of_class(cls: type) -> Kind:
+    if _is_subclass(cls, "torch.Tensor"):
+        from . import tensors
+
+        return tensors.Tensors()
+    return next((kind for base, kind in KINDS if _is_subclass(cls, base)), arrays.ArrayLike())
+
+
+def _is_subclass(cls: type, base: type | str) -> bool:
+    """A library that is not imported cannot have made `cls`."""
+    if isinstance(base, type):
+        return issubclass(cls, base)
+    module, _, name = base.rpartition(".")
+    return issubclass(cls, getattr(sys.modules.get(module), name, ()))

@@ -1,0 +1,47 @@
+"""All that `kernels` may use of the insides of `shapes`."""
+
+from ._arrays.compilers import opaque
+from ._arrays.door import (
+    as_block,
+    as_dtype,
+    as_numbers,
+    as_sequence,
+    as_source,
+    as_sources,
+    as_targets,
+    as_values,
+    check_meanings,
+    is_array,
+    is_lazy,
+    mark_written,
+    wrap,
+)
+from ._arrays.dtypes import dtype_name
+from ._arrays.kind import Source, Target
+from ._checks import Dims, axis_index, dims, integer, integers, permutation
+
+__all__ = [
+    "Dims",
+    "Source",
+    "Target",
+    "as_block",
+    "as_dtype",
+    "as_numbers",
+    "as_sequence",
+    "as_source",
+    "as_sources",
+    "as_targets",
+    "as_values",
+    "axis_index",
+    "check_meanings",
+    "dims",
+    "dtype_name",
+    "integer",
+    "integers",
+    "is_array",
+    "is_lazy",
+    "mark_written",
+    "opaque",
+    "permutation",
+    "wrap",
+]
