@@ -1,15 +1,17 @@
 """Measure unweave. Run nothing else meanwhile."""
 
 import argparse
-import json
 import os
+from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
-from perf import cases, peers, sweep
-from perf.tables import TABLES
+from perf import cases, compiles, conversions, costs, files, overhead, peers, report, sweep, threads, views
 from unweave import shapes
+
+Options = argparse.Namespace
 
 
 def integers(text: str) -> list[int]:
@@ -18,78 +20,100 @@ def integers(text: str) -> list[int]:
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m perf", description=__doc__)
-    commands = parser.add_subparsers(dest="command", required=True)
-    versus = commands.add_parser("peers", help=peers.__doc__)
-    versus.add_argument("--only", nargs="+", metavar="NAME", help="cases or operations to keep")
-    versus.add_argument("--unlisted", action="store_true", help="use the second list of cases")
-    versus.add_argument("--shape", type=integers, help="unpack this shape instead, such as 1080,1920,3")
-    versus.add_argument("--dtype", type=np.dtype, default="uint8", help="its dtype (default: uint8)")
-    versus.add_argument("--axis", type=int, default=-1, help="its axis (default: -1)")
-    versus.add_argument("--threads", choices=["one", "all", "both"], default="both")
-    versus.add_argument("--rounds", type=int, default=9)
-    grid = commands.add_parser("sweep", help=sweep.__doc__)
-    grid.add_argument("--pieces", type=integers, default=sweep.PIECES)
-    grid.add_argument("--widths", type=integers, default=list(sweep.DTYPES), help="element sizes in bytes")
-    grid.add_argument("--sizes", type=integers, default=sweep.SIZES, help="tensor sizes in bytes")
-    for command in (versus, grid):
-        command.add_argument("--json", type=Path, help="also write the measurements here")
-    for name, module in TABLES.items():
-        commands.add_parser(name, help=module.__doc__)
-    parts = list(commands.choices)
-    page = commands.add_parser("report", help="Run all of these, and rewrite docs/performance.md and its charts.")
-    page.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to redo")
+    commands = parser.add_subparsers(required=True)
+
+    def command(module: ModuleType, run: Callable[[Options], str | None]) -> Callable[..., object]:
+        options = commands.add_parser(module.__name__.removeprefix("perf."), help=module.__doc__.splitlines()[0])
+        options.set_defaults(run=run, refuse=options.error)
+        return options.add_argument
+
+    versus, alone = command(peers, run_peers), command(costs, run_costs)
+    for option in (versus, alone):
+        option("file", nargs="?", type=Path, help="cases in the form of perf/workloads.json (default: our own)")
+        option("--only", nargs="+", metavar="NAME", help="cases, operations or groups to keep")
+        option("--shape", type=integers, help="unpack this shape instead, such as 1080,1920,3")
+        option("--dtype", type=np.dtype, default="uint8", help="its dtype (default: uint8)")
+        option("--axis", type=int, default=-1, help="its axis (default: -1)")
+    versus("--threads", type=int, default=os.cpu_count(), help="1 makes every contender serial (default: all)")
+    versus("--modes", nargs="+", choices=peers.MODES, default=list(peers.MODES))
+    versus("--rounds", type=int, default=7)
+    alone("--rounds", type=int, default=3)
+
+    option = command(views, run_views)
+    option("--count", type=int, default=views.COUNT)
+    option("--seed", type=int, default=0)
+    option("--only", type=integers, help="the views to redo, by their numbers")
+    option("--worst", type=int, default=10, help="how many of the worst to show")
+
+    option = command(sweep, lambda given: sweep.show(sweep.measure(given.pieces, given.widths, given.sizes)))
+    option("--pieces", type=integers, default=sweep.PIECES)
+    option("--widths", type=integers, default=sweep.WIDTHS, help="element sizes in bytes")
+    option("--sizes", type=integers, default=sweep.SIZES, help="tensor sizes in bytes")
+
+    option = command(conversions, run_conversions)
+    option("--pair", nargs=2, action="append", metavar=("FROM", "TO"), help="measure this pair of dtypes instead")
+    option("--size", type=int, default=conversions.LARGER_SIDE, help="bytes of the larger side")
+
+    option = command(threads, lambda given: threads.run(given.megabytes, given.rounds))
+    option("--megabytes", type=integers, default=threads.MEGABYTES)
+    option("--rounds", type=int, default=5)
+
+    option = command(compiles, lambda given: compiles.run(given.count, given.seed))
+    option("--count", type=int, default=compiles.MOVES)
+    option("--seed", type=int, default=0)
+
+    command(overhead, lambda _: overhead.run())
+    command(files, lambda _: files.run())
+
+    option = command(report, lambda given: report.write(given.only, given.transpositions))
+    option("--only", nargs="+", choices=report.PARTS, default=report.PARTS, help="the parts to redo")
+    option("--transpositions", type=Path, help="the TTC benchmark as a file of cases, for the part `costs`")
     return parser
 
 
-def chosen_cases(arguments: argparse.Namespace) -> list[dict]:
-    if arguments.shape:
-        shapes.unpack_shape(arguments.shape, arguments.axis)
-        own = {"shape": arguments.shape, "dtype": arguments.dtype.str, "axis": arguments.axis}
-        return [{"name": f"{tuple(arguments.shape)} {arguments.dtype}", "op": "unpack", **own}]
-    listed = cases.load("unlisted" if arguments.unlisted else "workloads")
-    known = {case[key] for case in listed for key in ("name", "op")}
-    if unknown := set(arguments.only or ()) - known:
-        raise ValueError(f"--only has {', '.join(unknown)}; expected some of {', '.join(sorted(known))}")
-    return [case for case in listed if {case["name"], case["op"]} & set(arguments.only or known)]
+def chosen_cases(given: Options) -> list[cases.Description]:
+    try:
+        if given.shape:
+            shapes.unpack_shape(given.shape, given.axis)
+            own = {"shape": given.shape, "dtype": given.dtype.str, "axis": given.axis}
+            return [{"name": f"{tuple(given.shape)} {given.dtype}", "op": "unpack", **own}]
+        listed = cases.load(given.file) if given.file else cases.listed()
+    except (ValueError, OSError) as error:
+        given.refuse(str(error))
+    labels = [{case[key] for key in ("name", "op", "group") if key in case} for case in listed]
+    known = set().union(*labels)
+    if unknown := set(given.only or ()) - known:
+        given.refuse(f"--only has {', '.join(unknown)}; expected some of {', '.join(sorted(known))}")
+    return [case for case, own in zip(listed, labels) if own & set(given.only or known)]
 
 
-def compare(chosen: list[dict], arguments: argparse.Namespace) -> dict:
+def run_peers(given: Options) -> str:
+    chosen = chosen_cases(given)
     if missing := peers.missing():
         print(f"Missing, and so not compared: {', '.join(missing)}. `make dev` installs them.")
-    measured: dict = {"missing": missing}
-    for label, count in {"one": 1, "all": os.cpu_count() or 1}.items():
-        if arguments.threads in (label, "both"):
-            results = measured[label] = peers.run(chosen, count, arguments.rounds)
-            for mode, title in peers.MODES.items():
-                print(f"\n{count} thread(s), {title}: time as a multiple of a plain copy's\n")
-                print(peers.show(results, mode), peers.summary(results, mode), sep="\n\n", flush=True)
-    return measured
+    results = peers.measure(chosen, given.threads, given.modes, given.rounds)
+    title = "{} thread(s), {}: time as a multiple of a one-thread plain copy's"
+    return "\n\n".join(
+        f"{title.format(given.threads, peers.MODES[mode])}\n\n{peers.show(results, mode)}" for mode in given.modes
+    )
 
 
-def main() -> None:
-    parser = make_parser()
-    arguments = parser.parse_args()
-    measured: object = None
-    if arguments.command == "peers":
-        try:
-            chosen = chosen_cases(arguments)
-        except ValueError as error:
-            parser.error(str(error))
-        measured = compare(chosen, arguments)
-    elif arguments.command == "sweep":
-        if not set(arguments.widths) <= set(sweep.DTYPES):
-            parser.error(f"--widths is {arguments.widths}; expected some of {list(sweep.DTYPES)}")
-        measured = cells = sweep.run(arguments.pieces, arguments.widths, arguments.sizes)
-        print(sweep.show(cells))
-    elif arguments.command == "report":
-        from perf import report  # only it needs matplotlib
+def run_costs(given: Options) -> str:
+    chosen = chosen_cases(given)
+    return costs.show(costs.measure(chosen, given.rounds), chosen)
 
-        report.write(arguments.only)
-    else:
-        print(TABLES[arguments.command].run())
-    if getattr(arguments, "json", None):
-        arguments.json.write_text(json.dumps(measured, indent=1))
+
+def run_views(given: Options) -> str:
+    return views.show(views.measure(given.only or range(given.count), given.seed), given.worst)
+
+
+def run_conversions(given: Options) -> str:
+    measured = conversions.measure(given.pair or conversions.PAIRS, given.size)
+    if given.pair:
+        return conversions.show(measured)
+    return f"{conversions.show(measured)}\n\n{conversions.summary(measured, conversions.measure_fields())}"
 
 
 if __name__ == "__main__":
-    main()
+    options = make_parser().parse_args()
+    print(options.run(options) or "")

@@ -1,112 +1,136 @@
 """Compare unweave with its peers, case by case."""
 
+import importlib
 import importlib.util
 import os
 import statistics
 import sys
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from perf import contenders
-from perf.cases import Case
-from perf.timing import once, race, table
+from perf.cases import Case, Description
+from perf.contenders import PEERS, Way, with_unweave
+from perf.timing import Call, in_new_process, progress, race, table, turn, warm_up
 from unweave import shapes
 
-Result = dict[str, Any]  # a case's name and op, and seconds by contender for "allocating" and for "out"
 MODES = {"allocating": "allocating calls", "out": "calls with out="}
+# One heap, which never gives pages back. Otherwise malloc hands some contenders fresh ones, at twice the time or more.
+ONE_HEAP = {"GLIBC_TUNABLES": f"glibc.malloc.arena_max=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={1 << 40}"}
+HOPELESS = 2  # a way that takes this many times as long as the best peer's is not timed again
+
+
+class Result(NamedTuple):
+    name: str
+    group: str
+    seconds: dict[str, dict[str, float]]  # by mode and contender
+
+    def fastest_peer(self, mode: str) -> str:
+        return min(PEERS.keys() & self.seconds[mode], key=self.seconds[mode].__getitem__)
+
+    def lead(self, mode: str) -> float:
+        """How many times as fast as the fastest peer unweave is."""
+        return self.seconds[mode][self.fastest_peer(mode)] / self.seconds[mode]["unweave"]
+
+    def cost(self, mode: str, name: str) -> float | None:
+        seconds = self.seconds[mode]
+        return seconds[name] / seconds["copy"] if name in seconds else None
 
 
 def missing() -> list[str]:
-    return [name for name, module in contenders.MODULES.items() if not importlib.util.find_spec(module)]
+    return [name for name, (_, library) in PEERS.items() if not importlib.util.find_spec(library)]
 
 
-def run(cases: list[dict[str, Any]], threads: int, rounds: int) -> list[Result]:
-    """A new process for each case: XLA sizes its thread pool once, and malloc remembers earlier cases."""
-    with ProcessPoolExecutor(1, initializer=_limit, initargs=(threads,), max_tasks_per_child=1) as pool:
-        return [pool.submit(measure, case, threads, rounds).result() for case in cases]
+def measure(cases: list[Description], threads: int, modes: list[str], rounds: int = 7) -> list[Result]:
+    serial = {"XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false"} if threads == 1 else {}
+    return in_new_process(_measure_all, cases, threads, modes, rounds, **ONE_HEAP, **serial)
 
 
-def measure(description: dict[str, Any], threads: int, rounds: int = 9) -> Result:
-    case = Case(**description)
-    if sys.stderr.isatty():
-        print(f"{case.name}, {threads} thread(s)".ljust(50), end="\r", file=sys.stderr)
-    peers = {name: ways for name, ways in contenders.PEERS.items() if name not in missing()}
-    calls: dict[str, dict[tuple[str, int], Callable[[], Any]]] = {mode: {} for mode in MODES}
-    for name, ways in {"unweave": contenders.unweave, **contenders.YARDSTICKS, **peers}.items():
-        try:
-            found = list(ways(case, threads))
-            for way in found if name != "copy" else ():
-                _check(case, name, way)
-        except Exception as error:
-            if name not in peers or isinstance(error, AssertionError):
-                raise
-            print(f"{name} cannot do {case.name}: {str(error).splitlines()[0][:80]}", file=sys.stderr)
-            continue
-        for mode, options in zip(MODES, zip(*found)):
-            first = {call: min(once(call), once(call)) for call in options if call}
-            hopeful = [call for call in first if first[call] < 2 * min(first.values())]
-            calls[mode] |= {(name, index): call for index, call in enumerate(hopeful)}
-    result: Result = {"name": case.name, "op": case.op}
-    for mode in MODES:
-        slowest_first = sorted(race(calls[mode], rounds).items(), key=lambda item: -item[1])
-        result[mode] = {name: seconds for (name, _), seconds in slowest_first}
-    return result
+def _measure_all(cases: list[Description], threads: int, modes: list[str], rounds: int) -> list[Result]:
+    if threads == 1 and hasattr(os, "sched_setaffinity"):  # XLA has more pools than its flag reaches
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    np.ones(1 << 30, np.uint8)  # NumPy asks for huge pages and the others do not: so it lays the heap for all
+    return [_measure(Case(**case), threads, modes, rounds) for case in progress(cases)]
 
 
-def lead(result: Result, mode: str) -> float:
-    """How many times as fast as the fastest peer unweave is."""
-    seconds = result[mode]
-    return min(seconds[name] for name in contenders.PEERS if name in seconds) / seconds["unweave"]
+def _measure(case: Case, threads: int, modes: list[str], rounds: int) -> Result:
+    ours, copy = with_unweave.way(case, threads), with_unweave.plain_copy(case)
+    _check(case, "unweave", ours)
+    theirs = [(name, way) for name in PEERS if name not in missing() for way in _checked_ways(case, name, threads)]
+    seconds = {}
+    for mode in modes:
+        warm_up(getattr(ours, mode), case.x.nbytes)
+        calls = {(name, index): call for index, (name, way) in enumerate(theirs) if (call := getattr(way, mode))}
+        seconds[mode] = _fastest_ways(getattr(ours, mode), getattr(copy, mode), calls, rounds)
+    return Result(case.name, case.group, seconds)
 
 
-def mean_leads(results: list[Result], mode: str) -> dict[str, str]:
-    means = {}
-    for label, unpacks in (("unpack", True), ("the other functions", False)):
-        if leads := [lead(result, mode) for result in results if (result["op"] == "unpack") == unpacks]:
-            means[label] = f"{statistics.geometric_mean(leads):.2f}x (lowest {min(leads):.2f}x)"
-    return means
+def _fastest_ways(ours: Call, copy: Call, theirs: dict[tuple[str, int], Call], rounds: int) -> dict[str, float]:
+    heats = {key: min(turn(call), turn(call)) for key, call in theirs.items()}
+    finalists = {key: call for key, call in theirs.items() if heats[key] < HOPELESS * min(heats.values())}
+    seconds = heats | race({("unweave", 0): ours, ("copy", 0): copy, **finalists}, rounds)
+    return {name: min(time for (owner, _), time in seconds.items() if owner == name) for name, _ in seconds}
 
 
-def summary(results: list[Result], mode: str) -> str:
-    parts = map(" ".join, mean_leads(results, mode).items())
-    return f"Lead over the fastest peer of each case, geometric mean: {'; '.join(parts)}."
+def _checked_ways(case: Case, name: str, threads: int) -> Iterator[Way]:
+    module = importlib.import_module(f"perf.contenders.{PEERS[name][0]}")
+    try:
+        for way in module.ways(case, threads):
+            _check(case, name, way)
+            yield way
+    except AssertionError:
+        raise
+    except Exception as error:  # a dtype or a rank that the peer lacks
+        print(f"{name} has no further way to do {case.name}: {str(error).splitlines()[0][:100]}", file=sys.stderr)
+
+
+def _check(case: Case, name: str, way: Way) -> None:
+    """Peers may round a conversion their own way; everything else is exact."""
+    tolerance = 0 if name == "unweave" else {"normalize": 1e-5, "denormalize": 1}.get(case.op, 0)
+    results = [way.allocating()]
+    if way.out:
+        for target in case.out if isinstance(case.out, list) else [case.out]:
+            target[...] = np.zeros((), target.dtype)
+        way.out()
+        results.append(case.out)
+    for result in results:
+        for expected, array in zip(case.expected, _arrays(case, result), strict=True):
+            obtained = array.view(expected.dtype).reshape(expected.shape)
+            right = shapes.compare(expected, obtained, atol=tolerance).ok if tolerance else _same(expected, obtained)
+            assert right, f"{name} is wrong on {case.name}"
+            assert array.flags.c_contiguous, f"{name} left a view on {case.name}"
+            assert not np.may_share_memory(array, case.stored), f"{name} did not copy on {case.name}"
+
+
+def _arrays(case: Case, result: object) -> list[np.ndarray]:
+    if isinstance(result, dict):
+        result = list(result.values())
+    if isinstance(result, list | tuple):
+        return [np.asarray(item) for item in result]
+    return list(np.asarray(result)) if case.has_many_results else [np.asarray(result)]
+
+
+def _same(expected: np.ndarray, obtained: np.ndarray) -> bool:
+    return np.array_equal(np.ravel(expected).view(np.uint8), np.ravel(obtained).view(np.uint8))
+
+
+def by_group(results: list[Result]) -> dict[str, list[Result]]:
+    return {result.group: [other for other in results if other.group == result.group] for result in results}
+
+
+def mean_lead(results: list[Result], mode: str) -> str:
+    leads = [result.lead(mode) for result in results]
+    return f"{statistics.geometric_mean(leads):.2f}x (lowest {min(leads):.2f}x)"
 
 
 def show(results: list[Result], mode: str) -> str:
-    """Each contender's time as a multiple of the plain copy's."""
-    names = [name for name in ("unweave", "textbook", *contenders.PEERS) if any(name in r[mode] for r in results)]
+    """Each contender's cost, and then the mean leads."""
+    names = [name for name in ("unweave", *PEERS) if any(name in result.seconds[mode] for result in results)]
     rows = []
     for result in results:
-        seconds, ratio = result[mode], lead(result, mode)
-        costs = [seconds[name] / seconds["copy"] if name in seconds else None for name in names]
-        rows.append([result["name"], f"{seconds['copy'] * 1e3:.3f}", *costs, f"{ratio:.2f}x" + " loss" * (ratio < 1)])
-    return table(["case", "copy, ms", *names, "lead"], rows)
-
-
-def _limit(threads: int) -> None:
-    if threads == 1:
-        os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
-        if hasattr(os, "sched_setaffinity"):
-            os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-
-
-def _check(case: Case, name: str, way: contenders.Way) -> None:
-    """Peers may round a normalisation their own way; everything else is exact."""
-    tolerance = 1e-5 if case.op == "normalize" and name != "unweave" else 0
-    results = [way.allocating()]
-    if way.into:
-        for target in case.out if case.op == "split" else [case.out]:
-            target[...] = np.zeros((), target.dtype)
-        way.into()
-        results.append(case.out)
-    for result in results:
-        expected, obtained = (case.pieces, result) if case.op in ("unpack", "split") else ([case.expected], [result])
-        obtained = np.asarray(obtained) if hasattr(obtained, "shape") else obtained
-        for want, got in zip(expected, obtained, strict=True):
-            got = np.asarray(got)
-            comparison = shapes.compare(want, got.reshape(want.shape), atol=tolerance)
-            assert comparison.ok, f"{name} is wrong on {case.name}: {comparison}"
-            assert not np.may_share_memory(got, case.stored), f"{name} did not copy on {case.name}"
+        costs, lead = [result.cost(mode, name) for name in names], result.lead(mode)
+        milliseconds = f"{result.seconds[mode]['copy'] * 1e3:.3f}"
+        rows.append([result.name, milliseconds, *costs, "loss " * (lead < 1) + f"{lead:.2f}x"])
+    means = [[group, mean_lead(members, mode)] for group, members in by_group(results).items()]
+    return f"{table(['case', 'copy, ms', *names, 'lead'], rows)}\n\n{table(['cases', 'geometric mean lead'], means)}"

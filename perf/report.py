@@ -1,80 +1,114 @@
-"""Run every benchmark, and rewrite the figures in the README and docs/performance.md, and the charts."""
+"""Run the benchmarks, and rewrite the figures in the README and docs/performance.md, and the charts."""
 
 import importlib.metadata
 import os
 import platform
 import re
+import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from unittest import mock
 
-from perf import cases, charts, peers, sweep
-from perf.tables import TABLES
+from llvmlite import binding
+
+from perf import cases, compiles, conversions, costs, files, overhead, peers, sweep, threads, views
 from perf.timing import table
-from unweave.kernels._engine.codegen import jit
 
 ROOT = Path(__file__).parent.parent
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
-AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+f16c,+bmi,+bmi2"}
-PACKAGES = "numba", "numpy", "opencv-python-headless", "torch", "jax"
-ROUNDS = 7
+PACKAGES = "numba", "numpy", "opencv-python-headless", "torch", "jax", "onnxruntime"
+PARTS = "peers", "views", "sweep", "conversions", "costs", "threads", "overhead", "compiles", "files"
 
 Figures = Iterator[tuple[str, str]]  # the name of a marked place on a page, and its text
 
 
-def write(parts: list[str]) -> None:
+def write(parts: list[str], transpositions: Path | None) -> None:
+    measurements = {
+        "machine": _machine,
+        "peers": _peers,
+        "views": lambda: [("views", views.summary(views.measure(range(views.COUNT))))],
+        "sweep": _sweep,
+        "conversions": lambda: [
+            ("conversions", conversions.summary(conversions.measure(), conversions.measure_fields()))
+        ],
+        "costs": partial(_costs, transpositions),
+        "threads": lambda: [("threads", threads.run())],
+        "overhead": lambda: [("overhead", overhead.run())],
+        "compiles": lambda: [("compiles", compiles.run())],
+        "files": lambda: [("files", files.run())],
+    }
     for part in ("machine", *parts):
-        for name, text in _figures(part):
-            print(f"{name}\n{text}\n", flush=True)
-            for page in PAGES:
-                place = re.compile(rf"<!-- {name} -->\n.*?<!-- end -->", re.DOTALL)
-                page.write_text(place.sub(f"<!-- {name} -->\n{text}\n<!-- end -->", page.read_text()))
+        start = time.perf_counter()
+        for name, text in measurements[part]():
+            print(text, end="\n\n", flush=True)
+            fill(name, text)
+        print(f"{part} took {time.perf_counter() - start:.0f} s\n", flush=True)
+
+
+def fill(name: str, text: str) -> None:
+    place = re.compile(rf"<!-- {name} -->\n.*?<!-- end -->", re.DOTALL)
+    for page in PAGES:
+        page.write_text(place.sub(lambda _: f"<!-- {name} -->\n{text}\n<!-- end -->", page.read_text()))
 
 
 def _machine() -> Figures:
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in PACKAGES)
-    hardware = f"{os.cpu_count()} cores of `{jit.cpu()[1]}` with {jit.vector_bytes()}-byte vectors"
+    hardware = f"{os.cpu_count()} cores of `{binding.get_host_cpu_name()}`"
     yield "machine", f"{hardware}, {platform.system()}, Python {platform.python_version()};\n{versions}."
 
 
 def _peers() -> Figures:
-    listed, unlisted = cases.load(), cases.load("unlisted")
-    runs = {"one thread": peers.run(listed, 1, ROUNDS)}
-    charts.bars(runs["one thread"], "allocating").savefig(ROOT / "docs/peers.png", dpi=90)
-    for mode in peers.MODES:
-        yield mode, peers.show(runs["one thread"], mode)
-    yield "headline", _leads(runs)
-    runs["all threads"] = peers.run(listed, os.cpu_count() or 1, ROUNDS)
-    runs["second list, one thread"] = peers.run(unlisted, 1, ROUNDS)
-    with mock.patch.dict(os.environ, AVX2_ONLY):
-        runs["AVX2 only, one thread"] = peers.run(listed, 1, ROUNDS)
-    yield "leads", _leads(runs)
-    losses = []
-    for name, results in list(runs.items())[1:]:
-        for mode, title in peers.MODES.items():
-            leads = sorted((peers.lead(result, mode), result["name"]) for result in results)
-            lost = ", ".join(f"{case} {lead:.2f}x" for lead, case in leads if lead < 1)
-            losses.append(f"- {name}, {title}: {lost or 'none'}")
-    yield "losses", "\n".join(losses)
+    from perf import charts  # only the report needs matplotlib
+
+    default = peers.measure(cases.listed(), os.cpu_count() or 1, list(peers.MODES))
+    serial = peers.measure(cases.listed(), 1, ["allocating"], rounds=5)
+    runs = {
+        "default threads": (default, "allocating"),
+        "with `out=`": (default, "out"),
+        "one thread": (serial, "allocating"),
+    }
+    for title, (results, mode) in runs.items():
+        print(title, peers.show(results, mode), sep="\n\n", end="\n\n")
+    charted = [result for result in default if result.group != cases.UNLISTED]
+    charts.bars(charted, "allocating").savefig(ROOT / "docs/peers.png", dpi=90)
+    yield "headline", _leads(charted, {"lead over the fastest peer": (default, "allocating")})
+    yield "leads", _leads(default, runs)
+    yield "losses", _losses(default, runs)
 
 
-def _leads(runs: dict[str, list[peers.Result]]) -> str:
+Runs = dict[str, tuple[list[peers.Result], str]]  # by a column's title: the results, and the mode to read
+
+
+def _leads(shown: list[peers.Result], runs: Runs) -> str:
+    rows = []
+    for group, members in peers.by_group(shown).items():
+        leads = [peers.mean_lead(peers.by_group(results)[group], mode) for results, mode in runs.values()]
+        rows.append([f"{group} ({len(members)})", *leads])
+    return table(["cases", *runs], rows)
+
+
+def _losses(shown: list[peers.Result], runs: Runs) -> str:
+    def loss(result: peers.Result, mode: str) -> str | None:
+        lead = round(result.lead(mode), 2)
+        return f"{lead:.2f}x, {result.fastest_peer(mode)}" if lead < 1 else None
+
     rows = [
-        [f"{name}, {title}", *peers.mean_leads(results, mode).values()]
-        for name, results in runs.items()
-        for mode, title in peers.MODES.items()
+        [case.name, *(loss(results[place], mode) for results, mode in runs.values())]
+        for place, case in enumerate(shown)
     ]
-    return table(["lead over the fastest peer", "unpack", "the other functions"], rows)
+    return table(["case", *runs], [row for row in rows if any(row[1:])])
 
 
 def _sweep() -> Figures:
-    cells = sweep.run(sweep.PIECES, list(sweep.DTYPES), sweep.SIZES)
+    from perf import charts
+
+    cells = sweep.measure()
     charts.heat_map(cells).savefig(ROOT / "docs/sweep.png", dpi=90)
-    yield "sweep", sweep.show(cells)
+    yield "sweep", sweep.summary(cells)
 
 
-def _figures(part: str) -> Figures:
-    if part in TABLES:
-        yield part, TABLES[part].run()
+def _costs(path: Path | None) -> Figures:
+    if path is None:
+        print("No --transpositions were given, so their figures stay as they are.")
     else:
-        yield from {"machine": _machine, "peers": _peers, "sweep": _sweep}[part]()
+        yield "costs", costs.summary(costs.measure(cases.load(path)))

@@ -1,55 +1,57 @@
 """Look for slow shapes: unpack and pack with `out=` on one thread, by piece count, element size and tensor size."""
 
-import functools
 import itertools
 import statistics
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from perf.timing import once, race, table
-from unweave import kernels, shapes
+from perf.cases import noise, spot_check
+from perf.timing import progress, race, table, warm_up
+from unweave import kernels
 
-PIECES = [*range(2, 34), 47, 64, 101, 128, 256, 385, 512, 1024, 1531, 2048, 4096]
-DTYPES = {1: "u1", 2: "u2", 3: "V3", 4: "u4", 8: "u8", 12: "V12", 16: "c16"}
-SIZES = [100_000, 1_000_000, 6_000_000, 25_000_000, 256_000_000]
-Cell = dict[str, Any]
+PIECES = [2, 3, 4, 6, 8, 13, 20, 25, 32, 64, 385, 1024, 4096]
+WIDTHS = [1, 2, 3, 4, 8]
+SIZES = [100_000, 2_000_000, 25_000_000, 256_000_000]
 
 
-def run(pieces: list[int], widths: list[int], sizes: list[int]) -> list[Cell]:
+class Cell(NamedTuple):
+    op: str
+    width: int
+    pieces: int
+    size: int
+    cost: float
+
+
+def measure(pieces: Sequence[int] = PIECES, widths: Sequence[int] = WIDTHS, sizes: Sequence[int] = SIZES) -> list[Cell]:
     room = max(*sizes, max(pieces) * max(widths))
-    source, target = np.random.default_rng(0).integers(0, 120, room, np.uint8), np.ones(room, np.uint8)
+    source, target = noise(room), np.ones(room, np.uint8)
     cells = itertools.product(("unpack", "pack"), widths, pieces, sizes)
-    return [_cell(*cell, source, target) for cell in cells]
+    return [Cell(*cell, _cost(*cell, source, target)) for cell in progress(cells)]
 
 
-def _cell(op: str, width: int, count: int, size: int, source: np.ndarray, target: np.ndarray) -> Cell:
+def _cost(op: str, width: int, count: int, size: int, source: np.ndarray, target: np.ndarray) -> float:
+    """The limit is a plain copy, and a Python object for each piece: `unpack` returns them and `pack` is given them."""
     rows = max(1, size // (count * width))
     source, target = source[: rows * count * width], target[: rows * count * width]
-    x = source.view(DTYPES[width]).reshape((rows, count) if op == "unpack" else (count, rows))
+    x = source.view(f"V{width}").reshape((rows, count) if op == "unpack" else (count, rows))
     out = target.view(x.dtype).reshape(x.shape[::-1])
-    if op == "unpack":
-        ours = functools.partial(kernels.unpack, x, 1, out=out, parallel=False)
-        numpy = lambda: (np.copyto(out, x.T), tuple(out))  # noqa: E731
-    else:
-        ours = functools.partial(kernels.pack, list(x), 1, out=out, parallel=False)
-        numpy = functools.partial(np.stack, list(x), 1, out=out)
-    ours()
-    sample = (slice(None, None, 1 + out.shape[0] // 200), slice(None, None, 1 + out.shape[1] // 200))
-    assert shapes.compare(x.T[sample], out[sample]).ok, f"{op} is wrong for {count} pieces of {width} bytes"
-    calls = {"unweave": ours, "copy": lambda: np.copyto(target, source)}
-    if size <= 1_000_000:
-        seconds = race(calls | {"numpy": numpy}, rounds=5)
-    else:  # NumPy takes up to seconds here: time it once, and from 32 MB up on a part that still outgrows the cache
-        part = min(1, 32e6 / size)
-        kept = int(rows * part)
-        if part < 1 and op == "unpack":
-            numpy = functools.partial(np.copyto, out[:, :kept], x[:kept].T)
-        elif part < 1:
-            numpy = functools.partial(np.stack, list(x[:, :kept]), 1, out=out[:kept])
-        seconds = race(calls, rounds=3) | {"numpy": once(numpy) / part}
-    ratios = {"cost": seconds["unweave"] / seconds["copy"], "lead": seconds["numpy"] / seconds["unweave"]}
-    return {"op": op, "width": width, "pieces": count, "size": size, **ratios}
+    planes = out if op == "unpack" else x
+
+    def ours() -> object:
+        if op == "unpack":
+            return kernels.unpack(x, 1, out=out, parallel=False)
+        return kernels.pack(tuple(planes), 1, out=out, parallel=False)
+
+    def limit() -> object:
+        np.copyto(target, source)
+        return tuple(planes)
+
+    warm_up(ours, x.nbytes)
+    spot_check(f"{op} of {count} pieces of {width} bytes", x.T, out)
+    seconds = race({"unweave": ours, "limit": limit}, rounds=3 if size < 100_000_000 else 2)
+    return seconds["unweave"] / seconds["limit"]
 
 
 def size_name(size: int) -> str:
@@ -57,14 +59,20 @@ def size_name(size: int) -> str:
 
 
 def show(cells: list[Cell]) -> str:
-    sizes = sorted({cell["size"] for cell in cells})
-    groups = {size_name(size): [cell for cell in cells if cell["size"] == size] for size in sizes} | {"all": cells}
+    costs = {cell[:-1]: cell.cost for cell in cells}
+    ops, widths, pieces, sizes = (list(dict.fromkeys(values)) for values in zip(*costs))
+    rows = [
+        [f"{size_name(size)}, {op}, {width} B", *(costs[op, width, count, size] for count in pieces)]
+        for size, op, width in itertools.product(sizes, ops, widths)
+    ]
+    return f"{table(['cost, by pieces', *map(str, pieces)], rows)}\n\n{summary(cells)}"
+
+
+def summary(cells: list[Cell]) -> str:
     rows = []
-    for name, group in groups.items():
-        costs, worst = [cell["cost"] for cell in group], max(group, key=lambda cell: cell["cost"])
-        where = f"{worst['op']}, {worst['pieces']} x {worst['width']} B"
-        counts = len(group), sum(cost > 3 for cost in costs), sum(cell["lead"] < 1 for cell in group)
-        leads = [cell["lead"] for cell in group]
-        rows.append([name, statistics.median(costs), worst["cost"], where, *counts, min(leads)])
-    header = ["size", "median cost", "worst", "worst cell", "cells", "over 3", "slower than NumPy", "lowest lead"]
-    return table(header, rows)
+    for size in dict.fromkeys(cell.size for cell in cells):
+        group = [cell for cell in cells if cell.size == size]
+        worst = max(group, key=lambda cell: cell.cost)
+        where = f"{worst.op}, {worst.pieces} x {worst.width} B"
+        rows.append([size_name(size), statistics.median(cell.cost for cell in group), worst.cost, where])
+    return table(["size", "median cost", "worst", "worst cell"], rows)

@@ -1,40 +1,94 @@
 """Time contenders side by side, and print tables."""
 
+import contextlib
+import multiprocessing
+import os
 import statistics
+import sys
+import threading
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import TypeVar
 
+from tqdm import tqdm
+
+T = TypeVar("T")
 Key = TypeVar("Key", bound=Hashable)
+Call = Callable[[], object]
+
+TURN_SECONDS = 0.005
+LONG_CALL_SECONDS = 0.03  # beside this, cold caches and sleeping threads do not show
+CALLS_TO_TUNE, TUNED_FROM = 300, 1 << 20
 
 
-def once(call: Callable[[], Any]) -> float:
+def once(call: Call) -> float:
     """Seconds for a call and for freeing its result."""
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
 
 
-def race(calls: dict[Key, Callable[[], Any]], rounds: int = 9, pause: float = 0) -> dict[Key, float]:
-    """Median seconds. The contenders take turns, so that a slow spell of the machine falls on all alike.
+def warm_up(call: Call, nbytes: int) -> None:
+    """Compile unweave's kernel. A small move gets its tuned one only when it has recurred."""
+    for _ in range(CALLS_TO_TUNE + 1 if nbytes < TUNED_FROM else 1):
+        call()
 
-    In a turn the first call is not timed: it meets caches, heap and threads as the previous contender left them.
-    """
+
+def race(calls: Mapping[Key, Call], rounds: int = 9) -> dict[Key, float]:
+    """Median seconds. The contenders take turns, so that a slow spell of the machine falls on all alike."""
     times: dict[Key, list[float]] = {key: [] for key in calls}
     for _ in range(rounds):
         for key, call in calls.items():
-            repeats = 1 if pause else max(1, min(25, int(0.003 / once(call))))
-            if pause:
-                call()
-                time.sleep(pause)
-            times[key].append(statistics.median(once(call) for _ in range(repeats)))
+            times[key].append(turn(call))
     return {key: statistics.median(values) for key, values in times.items()}
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def turn(call: Call) -> float:
+    """Seconds for a call in a loop. The first meets caches and threads as the previous contender left them."""
+    let_threads_rest()
+    first = once(call)
+    if first > LONG_CALL_SECONDS:
+        return first
+    return statistics.median(once(call) for _ in range(max(1, min(25, int(TURN_SECONDS / first)))))
+
+
+def let_threads_rest() -> None:
+    """A pool spins for many milliseconds after its work, on a core that the next contender needs."""
+    deadline = time.perf_counter() + 1
+    while _another_thread_runs() and time.perf_counter() < deadline:
+        time.sleep(0.001)
+
+
+def _another_thread_runs() -> bool:
+    for status in Path("/proc/self/task").glob("*/stat"):
+        with contextlib.suppress(OSError):  # the thread has ended
+            if int(status.parent.name) != threading.get_native_id() and ") R " in status.read_text():
+                return True
+    return False
+
+
+def in_new_process(function: Callable[..., T], *arguments: object, **environment: str) -> T:
+    """The environment is set before the process starts, since libraries read theirs once."""
+    saved = dict(os.environ)
+    os.environ.update(environment)
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(function, *arguments).result()
+    finally:
+        os.environ.clear()
+        os.environ.update(saved)
+
+
+def progress(items: Iterable[T]) -> Iterable[T]:
+    return tqdm(list(items), leave=False) if sys.stderr.isatty() else items
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Markdown that also reads well in a terminal."""
 
-    def text(cell: Any) -> str:
+    def text(cell: object) -> str:
         return "-" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else str(cell)
 
     lines = [list(header), *([text(cell) for cell in row] for row in rows)]
