@@ -10,7 +10,6 @@ from ._arrays.door import (
     as_sources,
     as_targets,
     as_values,
-    check_meanings,
     is_array,
     is_lazy,
     mark_written,
@@ -18,6 +17,7 @@ from ._arrays.door import (
 )
 from ._arrays.dtypes import dtype_name
 from ._arrays.kind import Source, Target
+from ._arrays.meanings import check_meanings
 from ._checks import Dims, axis_index, dims, integer, integers, permutation
 
 __all__ = [

@@ -10,6 +10,7 @@ from numpy.lib import format as npy
 from numpy.typing import DTypeLike
 
 from . import _checks
+from ._arrays.door import as_sliceable
 from ._backed import BackedReader
 from ._checks import Dims
 from ._dims import Shape
@@ -19,10 +20,10 @@ class ArrayReader(BackedReader):
     """Reads an ndarray, or anything sliceable that has a shape and a dtype, such as an h5py dataset."""
 
     def __init__(self, array: Any) -> None:
-        _checks.refuse_masked_or_lazy(array, "array")
+        array = as_sliceable(array, "array")
         if not all(hasattr(array, name) for name in ("shape", "dtype", "__getitem__")):
             raise TypeError(f"array is a {type(array).__name__}; expected something sliceable with a shape and a dtype")
-        super().__init__(array.numpy() if _checks.is_a(array, "torch", "Tensor") else array)
+        super().__init__(array)
 
 
 class BufferReader(ArrayReader):

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import is_a
 from . import units
 from .kind import Kind, Meaning
 
@@ -19,10 +20,14 @@ class Array(Kind):
     def target(self, value: np.ndarray, name: str) -> np.ndarray:
         return self.source(value, name)
 
+    def sliceable(self, value: np.ndarray, name: str) -> np.ndarray:
+        self.source(value, name)
+        return value
+
     def meaning(self, value: np.ndarray) -> Meaning | None:
-        # Asked of the type, because a recarray has an attribute for each field.
-        attribute = next((name for name in ("unit", "units") if hasattr(type(value), name)), None)
-        return units.meaning(getattr(value, attribute)) if attribute else None
+        if isinstance(value, np.recarray):  # its attributes are its fields
+            return None
+        return units.meaning(getattr(value, "unit", getattr(value, "units", None)))
 
 
 class Scalar(Kind):
@@ -31,22 +36,35 @@ class Scalar(Kind):
 
 
 class Nested(Kind):
-    """A list or tuple of numbers, arrays or more lists. The door looks inside it first."""
-
-    def source(self, value: list | tuple, name: str) -> np.ndarray:
-        return np.asarray(value)
+    """A list or the like of numbers, arrays or more lists. The door takes each array in it by its own kind."""
 
 
 class ArrayLike(Kind):
     """Any other object. It may offer `__array__`, a buffer, a length with items, or DLPack."""
 
-    holds_another = True
+    gives_another = True
 
     def source(self, value: Any, name: str) -> np.ndarray:
-        if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        if (
+            hasattr(value, "__dlpack__")
+            and not hasattr(value, "__array__")
+            and not hasattr(value, "__array_interface__")
+        ):
             return np.from_dlpack(value)
-        array = np.asanyarray(value)  # not `asarray`, which would drop a mask
+        array = np.asanyarray(value)
+        if is_a(array, "numpy.ma", "MaskedArray"):  # netCDF4 masks all that it reads
+            refuse_hidden(np.ma.getmask(array), name)
+            return np.asarray(array)
         if array.dtype == object and not array.ndim and array[()] is value:
             remedy = ". Pass list(...) of it" if hasattr(value, "__iter__") else ""
             raise TypeError(f"{name} is of type {type(value).__name__}; expected an array{remedy}")
         return array
+
+
+def refuse_hidden(mask: Any, name: str) -> None:
+    if _any(np.asarray(mask)):
+        raise TypeError(f"{name} has masked values, whose mask would be lost; fill them first, as with .filled(value)")
+
+
+def _any(mask: np.ndarray) -> bool:
+    return any(_any(mask[field]) for field in mask.dtype.names) if mask.dtype.names else bool(mask.any())

@@ -1,26 +1,27 @@
 """Arrays in and results out. A `name` is for messages: "x", or a format such as "arrays[{}]" for several items."""
 
-from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from .._checks import is_a
-from .._reader import Reader
-from . import arrays, dtypes, lazy, masks, units
-from .kind import Meaning, Source, Target
-from .lookup import kind_of
-
-PLAIN = {int, float, bool, complex, str, bytes, np.ndarray}
+from . import arrays, dtypes, lazy
+from .kind import Source, Target, Wrapper
+from .lookup import kind_of, kind_of_class
+from .meanings import check_meanings, holds_only_plain
 
 
 def as_source(value: object, name: str) -> Source:
     """An exact ndarray that shares and holds the memory, or else a Reader. A Dask array stays as it is."""
     kind = kind_of(value)
     if isinstance(kind, arrays.Nested):
-        _check_nested(value, name)
+        array = np.asarray(_plain(value, name))
+        check_meanings([(name, value)])
+        return array
     source = kind.source(value, name)
-    return _inner_source(source, name) if kind.holds_another else source
+    if not kind.gives_another:
+        return source
+    return lazy.reader(source) if is_lazy(source) else as_source(source, name)
 
 
 def as_sources(items: tuple, name: str) -> tuple[Source, ...]:
@@ -69,12 +70,20 @@ def as_block(block: object, name: str) -> np.ndarray:
     if type(block) is np.ndarray:
         return block
     if isinstance(block, np.ma.MaskedArray):
-        masks.refuse_hidden(block.mask, name)
+        arrays.refuse_hidden(block.mask, name)
         return np.asarray(block)
     source = np.asarray(block) if isinstance(block, str | bytes) else as_source(block, name)
     if is_lazy(source):
         raise lazy.refusal(name)
     return np.asarray(source)
+
+
+def as_sliceable(value: object, name: str) -> Any:
+    """What a reader keeps of `value`. Unlike a source, it stays valid for as long as it is held."""
+    kind = kind_of(value)
+    if isinstance(kind, Wrapper):
+        as_source(value, name)  # for its refusals
+    return kind.sliceable(value, name)
 
 
 def as_detached(value: Any) -> Any:
@@ -99,7 +108,7 @@ def as_dtype(dtype: Any, items: tuple) -> np.dtype:
 
 def as_numbers(array: np.ndarray) -> np.ndarray:
     """A tensor's bfloat16 or float8, which NumPy cannot compute with, as float32. Any other array unchanged."""
-    if "float" not in (dtypes.torch_name(array.dtype) or ""):
+    if not dtypes.is_travelling_float(array.dtype):
         return array
     from . import tensors
 
@@ -130,59 +139,22 @@ def wrap(items: tuple, results: tuple[np.ndarray, ...]) -> tuple:
     return results
 
 
-def check_meanings(named: Iterable[tuple[str, object]], bare_is_fine: bool = False) -> None:
-    """Refuse values whose numbers stand for different things, such as metres and kilometres."""
-    first: dict[Hashable, tuple[str, Meaning]] = {}
-    bare = []
-    for name, value in _leaves(named):
-        meaning = kind_of(value).meaning(value)
-        if meaning is None:
-            bare.append((name, value))
-            continue
-        first_name, expected = first.setdefault(meaning.subject, (name, meaning))
-        if meaning.value != expected.value:
-            raise ValueError(f"{name} {meaning.text}, but {first_name} {expected.text}; {meaning.remedy}")
-    if units.UNIT in first and not bare_is_fine:
-        first_name, expected = first[units.UNIT]
-        for name, value in bare:
-            if not _fits_any_unit(value):
-                raise ValueError(f"{name} has no unit, but {first_name} {expected.text}; {expected.remedy}")
-
-
 def _borrowed(items: tuple) -> tuple[np.ndarray, ...] | None:
-    classes = set(map(type, items))
+    classes: set[type] = set(map(type, items))
     if len(classes) != 1:
         return None
-    return items if np.ndarray in classes else kind_of(items[0]).borrow(items)
+    return items if np.ndarray in classes else kind_of_class(*classes).borrow(items)
 
 
 def _named(items: tuple, name: str) -> list[tuple[str, object]]:
     return [(name.replace("{}", str(index)), item) for index, item in enumerate(items)]
 
 
-def _inner_source(inner: object, name: str) -> np.ndarray | Reader:
-    return as_block(inner, name)
-
-
-def _leaves(named: Iterable[tuple[str, object]]) -> Iterator[tuple[str, object]]:
-    """Each value, or what a list holds at any depth. A list of plain numbers and arrays counts as one value."""
-    for name, value in named:
-        if isinstance(value, list | tuple) and not set(map(type, value)) <= PLAIN:
-            yield from _leaves((f"{name}[{index}]", item) for index, item in enumerate(value))
-        else:
-            yield name, value
-
-
-def _check_nested(nested: object, name: str) -> None:
-    """NumPy would make an array of a list without asking what its items mean."""
-    leaves = list(_leaves([(name, nested)]))
-    for label, leaf in leaves:
-        if hasattr(leaf, "shape") and is_lazy(as_source(leaf, label)):
-            raise lazy.refusal(label)
-    check_meanings(leaves)
-
-
-def _fits_any_unit(value: Any) -> bool:
-    """Zeros, NaN and infinities, which pad an array, mean the same in metres and in kilometres."""
-    values = np.asarray(value)
-    return values.dtype.kind in "iuf" and not values[np.isfinite(values)].any()
+def _plain(nested: Any, name: str) -> Any:
+    """Nested lists with plain arrays for the arrays in them, of which NumPy would take the bare bytes."""
+    if isinstance(kind_of(nested), arrays.Nested):
+        if holds_only_plain(nested):
+            return nested
+        return [_plain(item, f"{name}[{index}]") for index, item in enumerate(nested)]
+    is_array_like = hasattr(nested, "shape") or hasattr(nested, "__array__") or hasattr(nested, "__dlpack__")
+    return as_values(nested, name) if is_array_like and not isinstance(nested, np.generic) else nested

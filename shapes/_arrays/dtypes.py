@@ -23,6 +23,10 @@ def torch_name(dtype: np.dtype) -> str | None:
     return dtype.names[0].removeprefix(PREFIX) if dtype.names and dtype.names[0].startswith(PREFIX) else None
 
 
+def is_travelling_float(dtype: np.dtype) -> bool:
+    return "float" in (torch_name(dtype) or "")
+
+
 def dtype_name(dtype: np.dtype) -> str:
     return torch_name(dtype) or str(dtype)
 

@@ -26,7 +26,7 @@ class Meaning(NamedTuple):
 class Kind:
     """Values are `Any` in every kind, since their classes belong to libraries that may not be installed."""
 
-    holds_another = False  # whether `source` gives an inner array, which has a kind of its own
+    gives_another = False  # whether `source` gives an array that has a kind of its own to go through
     can_be_out = False
     wraps_results = False
 
@@ -44,6 +44,10 @@ class Kind:
             "Zarr array"
         )
 
+    def sliceable(self, value: Any, name: str) -> Any:
+        """What a reader may keep of `value`, to slice it later."""
+        return value
+
     def mark_written(self, value: Any) -> None:
         """Tell the library that `value` is about to change."""
 
@@ -55,3 +59,16 @@ class Kind:
 
     def check_sequence(self, value: Any, name: str) -> None:
         """Refuse `value` if iterating over it does not give its arrays."""
+
+
+class Wrapper(Kind):
+    """Adds units or labels to an array of another kind."""
+
+    gives_another = True
+
+    def contents(self, value: Any) -> Any:
+        """The array inside. This reads nothing."""
+        raise NotImplementedError
+
+    def source(self, value: Any, name: str) -> Any:
+        return self.contents(value)

@@ -5,12 +5,13 @@ import functools
 import numbers
 import os
 import sys
+from collections import UserList, deque
 from collections.abc import Mapping, Set
 
 import numpy as np
 
 from .._reader import Reader
-from . import arrays, lazy, masks, readers, refused, stores, units
+from . import arrays, images, labelled, lazy, masks, readers, refused, stores, units
 from .kind import Kind
 
 # The first match wins. An optional library's class is given by name, so that nothing is imported.
@@ -20,12 +21,21 @@ KINDS: list[tuple[type | str, Kind]] = [
     (np.ndarray, arrays.Array()),
     (list, arrays.Nested()),
     (tuple, arrays.Nested()),
+    (deque, arrays.Nested()),
+    (UserList, arrays.Nested()),
     (Reader, readers.Readers()),
     ("h5py.Dataset", stores.Stores()),
     ("dask.array.Array", lazy.Lazy()),
     ("astropy.nddata.NDData", masks.AstropyData()),
     ("astropy.table.Table", masks.AstropyTable()),
     ("pint.facets.plain.PlainQuantity", units.Pint()),
+    ("xarray.DataArray", labelled.Xarray()),
+    ("xarray.Variable", labelled.Xarray()),
+    ("pandas.DataFrame", labelled.Frame()),
+    ("pandas.Series", labelled.Column()),
+    ("pandas.Index", labelled.Column()),
+    ("pandas.api.extensions.ExtensionArray", labelled.Column()),
+    ("PIL.Image.Image", images.Image()),
     (np.generic, arrays.Scalar()),
     (numbers.Number, arrays.Scalar()),
     (datetime.date, arrays.Scalar()),
@@ -46,11 +56,12 @@ KINDS: list[tuple[type | str, Kind]] = [
 
 
 def kind_of(value: object) -> Kind:
-    return _kind_of_class(type(value))  # type: ignore[arg-type]
+    cls: type = type(value)
+    return kind_of_class(cls)
 
 
 @functools.lru_cache(maxsize=256)
-def _kind_of_class(cls: type) -> Kind:
+def kind_of_class(cls: type) -> Kind:
     if _is_subclass(cls, "torch.Tensor"):
         from . import tensors
 

@@ -5,17 +5,8 @@ from typing import Any
 import numpy as np
 
 from . import units
-from .arrays import Array
-from .kind import Kind, Meaning
-
-
-def refuse_hidden(mask: Any, name: str) -> None:
-    if _any(np.asarray(mask)):
-        raise TypeError(f"{name} has masked values, whose mask would be lost; fill them first, as with .filled(value)")
-
-
-def _any(mask: np.ndarray) -> bool:
-    return any(_any(mask[field]) for field in mask.dtype.names) if mask.dtype.names else bool(mask.any())
+from .arrays import Array, refuse_hidden
+from .kind import Kind, Meaning, Wrapper
 
 
 class NumpyMasked(Array):
@@ -32,14 +23,15 @@ class AstropyMasked(Array):
         return np.asarray(value.unmasked)
 
 
-class AstropyData(Kind):
+class AstropyData(Wrapper):
     """NDData and CCDData."""
 
-    holds_another = True
+    def contents(self, value: Any) -> Any:
+        return value.data
 
     def source(self, value: Any, name: str) -> Any:
         refuse_hidden(value.mask, name)
-        return value.data
+        return self.contents(value)
 
     def meaning(self, value: Any) -> Meaning | None:
         return units.meaning(value.unit)

@@ -13,6 +13,9 @@ class Refused(Kind):
     def source(self, value: Any, name: str) -> NoReturn:
         raise TypeError(f"{name} is of type {type(value).__name__}; expected an array. {self.remedy}")
 
+    def sliceable(self, value: Any, name: str) -> NoReturn:
+        self.source(value, name)
+
     def check_sequence(self, value: Any, name: str) -> NoReturn:
         raise TypeError(f"{name} is of type {type(value).__name__}; expected a sequence of arrays. {self.remedy}")
 

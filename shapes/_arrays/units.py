@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .kind import Kind, Meaning
+from .kind import Meaning, Wrapper
 
 UNIT = "unit"
 
@@ -13,10 +13,8 @@ def meaning(unit: object) -> Meaning | None:
     return Meaning(UNIT, unit, f"is in {unit}", "convert them to one unit with .to(), or pass their bare numbers")
 
 
-class Pint(Kind):
-    holds_another = True
-
-    def source(self, value: Any, name: str) -> Any:
+class Pint(Wrapper):
+    def contents(self, value: Any) -> Any:
         return value.magnitude
 
     def meaning(self, value: Any) -> Meaning | None:
