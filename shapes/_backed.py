@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from . import _lossless
 from ._checks import Dims
 from ._reader import Reader, checked_position, checked_ranges, unwrapped
-from ._window import Region, as_slice
+from ._window import Region, forwards, turned
 
 
 class BackedReader(Reader[Any]):
@@ -27,10 +27,8 @@ class BackedReader(Reader[Any]):
         ranges = checked_ranges(region, self.shape)
         if not all(ranges):
             return np.empty([len(indices) for indices in ranges], self.dtype)
-        forwards = (as_slice(r if r.step > 0 else r[::-1]) for r in ranges)  # as h5py and Zarr need
-        name = f"a block of the {type(self._array).__name__}"
-        block = _lossless.block(self._array[(*forwards, ...)], self.dtype, name)
-        return block[(*(slice(None, None, 1 if r.step > 0 else -1) for r in ranges), ...)]
+        block = self._array[(*forwards(ranges), ...)]
+        return turned(_lossless.block(block, self.dtype, f"a block of the {type(self._array).__name__}"), ranges)
 
     def _check_readable(self) -> None:
         """Raise if the array may no longer be touched."""

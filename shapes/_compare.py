@@ -1,18 +1,27 @@
 """Find where two tensors differ."""
 
+import contextlib
 import numbers
+import operator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _blocks, _checks
+from . import _checks, _planner, _spill
+from ._arrays import door, lazy
 from ._checks import Dims
 from ._display import html_table
-from ._reader import Reader
-from ._storage import ArrayReader
+from ._inlets import Inlet, MemoryInlet, inlet
+from ._mappings import Mappings
+from ._reader import PermutedReader, Reader
+from ._window import view
 
 EXACT_IN_DOUBLE = 2**53
+DOUBLE_BYTES = 8  # values may be widened to doubles
+TILE_BYTES = 512 << 10  # what is compared at once, so that its temporaries stay in the cache
+INDEX = operator.attrgetter("index")
 
 
 class Diff(NamedTuple):
@@ -58,6 +67,7 @@ def compare(expected: Any, obtained: Any, *, atol: float = 0, rtol: float = 0, l
       at (1, 0): expected 3, obtained 0
     """
     first, second = _source(expected, "expected"), _source(obtained, "obtained")
+    door.check_meanings([("expected", expected), ("obtained", obtained)], bare_is_fine=True)
     if first.shape != second.shape:
         raise ValueError(f"obtained has shape {second.shape}; expected {first.shape}")
     for name, value in (("atol", atol), ("rtol", rtol), ("limit", _checks.integer(limit, "limit"))):
@@ -65,28 +75,68 @@ def compare(expected: Any, obtained: Any, *, atol: float = 0, rtol: float = 0, l
             raise TypeError(f"{name} is {value!r}; expected a number")
         if not value >= 0:
             raise ValueError(f"{name} is {value}; expected 0 or more")
+
     count, diffs = 0, list[Diff]()
-    itemsize = max(first.dtype.itemsize, second.dtype.itemsize, 8)  # values may be widened to doubles
-    for region in _blocks.tiling(first.shape, itemsize, _blocks.BLOCK_BYTES):
-        blocks = _blocks.read(first, region), _blocks.read(second, region)
+    for corner, wanted, got in _tiles(first, second):
         with np.errstate(all="ignore"):
-            wrong = np.flatnonzero(~_agree(blocks[0].ravel(), blocks[1].ravel(), atol, rtol))
+            wrong = _differences(wanted, got, atol, rtol)
         count += wrong.size
-        for position in wrong[: limit - len(diffs)]:
-            within = np.unravel_index(position, blocks[0].shape)
-            index = tuple(part.start + int(i) for part, i in zip(region, within))
-            diffs.append(Diff(index, *(block[(*within, ...)].copy()[()] for block in blocks)))
-    return Comparison(count, diffs)
+        # Tiles come in the order of storage, so a later one may hold earlier differences.
+        if wrong.size and limit and (len(diffs) < limit or corner < diffs[-1].index):
+            for position in wrong[:limit]:
+                within = np.unravel_index(position, wanted.shape)
+                index = tuple(start + int(i) for start, i in zip(corner, within))
+                diffs.append(Diff(index, *(view(tile, within).copy()[()] for tile in (wanted, got))))
+            if len(diffs) >= limit:
+                diffs = sorted(diffs, key=INDEX)[:limit]
+    return Comparison(count, sorted(diffs, key=INDEX))
 
 
-def _source(value: Any, name: str) -> np.ndarray | Reader:
-    _checks.refuse_masked_or_lazy(value, name)
-    if _checks.is_a(value, "h5py", "Dataset"):
-        return ArrayReader(value)
-    if _checks.is_a(value, "torch", "Tensor"):
-        narrow = value.is_floating_point() and value.element_size() < 4  # NumPy has no bfloat16 or float8
-        return (value.float() if narrow else value).numpy(force=True)
-    return _blocks.in_memory(value) if isinstance(value, Reader) else np.asarray(value)
+def _source(value: object, name: str) -> np.ndarray | Reader:
+    source = door.as_source(door.as_detached(value), name)
+    if door.is_lazy(source):
+        raise lazy.refusal(name)
+    return source
+
+
+def _tiles(first: np.ndarray | Reader, second: np.ndarray | Reader) -> Iterator[tuple[Dims, np.ndarray, np.ndarray]]:
+    """The index of each tile's first element, and the tile of either side."""
+    itemsize = max(first.dtype.itemsize, second.dtype.itemsize)
+    with _paired(first, second, itemsize) as (one, other, blocks):
+        for region in blocks:
+            with one.block(region) as wanted, other.block(region) as got:
+                for tile in _planner.tiles(wanted.shape, blocks.order, TILE_BYTES // max(itemsize, DOUBLE_BYTES)):
+                    corner = tuple(outer.start + inner.start for outer, inner in zip(region, tile))
+                    yield corner, door.as_numbers(view(wanted, tile)), door.as_numbers(view(got, tile))
+
+
+@contextlib.contextmanager
+def _paired(
+    first: np.ndarray | Reader, second: np.ndarray | Reader, itemsize: int
+) -> Iterator[tuple[Inlet, Inlet, _planner.Blocks]]:
+    """Both sides, and blocks that suit both. If there are none, the first goes through a temporary file."""
+    mappings = Mappings()
+    one, other = inlet(first, mappings), inlet(second, mappings)
+    grains = [one.grain(), other.grain()]
+    blocks = _planner.plan(first.shape, grains[::-1] if isinstance(one, MemoryInlet) else grains, itemsize)
+    if not blocks.wants_two_passes or isinstance(one, MemoryInlet) or first.dtype.hasobject:
+        yield one, other, blocks
+        return
+    passes = _spill.Passes.of(grains[0], first.dtype.itemsize, grains[1:], itemsize)
+    with _spill.temporary_file() as file:
+        spill = _spill.Spill(file, tuple(first.shape[axis] for axis in passes.order), first.dtype)
+        for region in passes.first:
+            with one.block(region) as block:
+                spill.write(tuple(region[axis] for axis in passes.order), block.transpose(passes.order).copy())
+        again = inlet(PermutedReader(spill, np.argsort(passes.order)), mappings)
+        yield again, other, _planner.plan(first.shape, [grains[1], again.grain()], itemsize)
+
+
+def _differences(expected: np.ndarray, obtained: np.ndarray, atol: float, rtol: float) -> np.ndarray:
+    """The row-major positions where two tiles differ."""
+    if expected.dtype == obtained.dtype and expected.dtype.kind in "biufc" and (expected == obtained).all():
+        return np.empty(0, np.intp)  # the usual case, in one pass
+    return np.flatnonzero(~_agree(expected.ravel(), obtained.ravel(), atol, rtol))
 
 
 def _agree(expected: np.ndarray, obtained: np.ndarray, atol: float, rtol: float) -> np.ndarray:

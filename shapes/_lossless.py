@@ -16,7 +16,7 @@ def block(values: ArrayLike, dtype: np.dtype, name: str) -> np.ndarray:
     array = unmasked(values, name, dtype)
     if array.dtype == dtype:
         return array
-    if dtype.kind == "O" or np.can_cast(array.dtype, dtype, "equiv"):
+    if dtype.kind == "O" or _holds_every_value(dtype, array.dtype):
         return array.astype(dtype)
     with contextlib.suppress(TypeError, ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
         cast = array.astype(np.empty(0, dtype).dtype)  # an unsized `str` is allocated with one letter
@@ -50,18 +50,25 @@ def unmasked(values: ArrayLike, name: str, dtype: np.dtype) -> np.ndarray:
     """`values` as a plain array. netCDF4 masks every block, so only a mask that hides something is refused."""
     if type(values) is np.ndarray:
         return values
-    _refuse_hidden(values, name)
     if isinstance(values, list | tuple):
         _checks.refuse_masked_or_lazy(values, name)
         if dtype.kind in "OV":  # NumPy could not tell records and objects from rows
             return np.asarray(values, dtype)
-    return np.asarray(values)
+    array = np.asanyarray(values)  # CCDData and others give their mask through `__array__`
+    _refuse_hidden(array, name)
+    return np.asarray(array)
 
 
 def _refuse_hidden(values: object, name: str) -> None:
     masked = _checks.is_a(values, "numpy.ma", "MaskedArray") or _checks.is_a(values, "astropy.utils.masked", "Masked")
     if masked and b"\x01" in np.asarray(values.mask).tobytes():  # type: ignore[attr-defined]
         raise TypeError(f"{name} is masked, and its hidden values would pass as data; fill them, as with .filled()")
+
+
+def _holds_every_value(dtype: np.dtype, other: np.dtype) -> bool:
+    """NumPy calls int64 to float64 safe too, so a safe cast must also widen."""
+    widens = other.kind in "biuf" and dtype.kind in "iuf" and dtype.itemsize > other.itemsize
+    return np.can_cast(other, dtype, "safe" if widens else "equiv")
 
 
 def _same(first: np.ndarray, second: np.ndarray) -> bool:

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from . import _checks, _lossless
 from ._checks import Dims
 from ._dims import Shape
-from ._window import Region, Window
+from ._window import Region, Window, forwards, turned
 
 T = TypeVar("T")
 BasicIndex = SupportsIndex | slice | EllipsisType | None
@@ -88,10 +88,7 @@ class ReaderView(Reader[T]):
         part = self._window.sliced(tuple(region))
         if 0 in part.shape:
             return np.empty(part.shape, self.dtype)
-        # Zarr, sound files and most subclasses only read forwards.
-        forwards = part._replace(ranges=tuple(r if r.step > 0 else r[::-1] for r in part.ranges))
-        block = checked_read(self._base, forwards.region())
-        return part.arranged(block[(*(slice(None, None, 1 if r.step > 0 else -1) for r in part.ranges), ...)])
+        return part.arranged(turned(checked_read(self._base, forwards(part.ranges)), part.ranges))
 
 
 class PermutedReader(ReaderView[T]):

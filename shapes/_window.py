@@ -1,7 +1,8 @@
 """Slices and permutations as a value, so that any number of them fold into one."""
 
 import operator
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, SupportsIndex
 
 import numpy as np
 
@@ -58,7 +59,23 @@ class Window(NamedTuple):
         return block.transpose(kept + dropped).reshape(self.shape)  # only axes of length 1 come and go
 
     def of(self, array: np.ndarray) -> np.ndarray:
-        return self.arranged(array[(*self.region(), ...)])
+        return self.arranged(view(array, self.region()))
+
+
+def view(array: np.ndarray, index: Iterable[slice | SupportsIndex]) -> np.ndarray:
+    """`array[index]`, but never a scalar."""
+    items: tuple = (*index, ...)
+    return array[items]
+
+
+def forwards(ranges: Iterable[range]) -> Region:
+    """The same indices in ascending order, since h5py, Zarr and most subclasses of Reader cannot read backwards."""
+    return tuple(as_slice(indices if indices.step > 0 else indices[::-1]) for indices in ranges)
+
+
+def turned(block: np.ndarray, ranges: Iterable[range]) -> np.ndarray:
+    """A block that was read `forwards`, in the order of `ranges`."""
+    return view(block, (slice(None, None, 1 if indices.step > 0 else -1) for indices in ranges))
 
 
 def as_slice(indices: range) -> slice:
@@ -84,7 +101,7 @@ def _spelled_out(index: object, shape: Dims) -> list[int | slice | None]:
 def _basic(item: object) -> int | slice | None:
     if item is None or isinstance(item, slice):
         return item
-    if isinstance(item, bool | np.bool_) or getattr(item, "ndim", 0) or not hasattr(item, "__index__"):
+    if isinstance(item, bool | np.bool_) or getattr(item, "shape", None) or not isinstance(item, SupportsIndex):
         raise TypeError(
             f"an index is of type {type(item).__name__}; expected an integer, a slice, None or ... "
             "To pick by a list, use unpack(indices=)"

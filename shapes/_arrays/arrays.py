@@ -6,7 +6,7 @@ import numpy as np
 
 from .._checks import is_a
 from . import units
-from .kind import Kind, Meaning
+from .kind import Kind, Meaning, Target
 
 
 class Array(Kind):
@@ -17,7 +17,7 @@ class Array(Kind):
     def source(self, value: np.ndarray, name: str) -> np.ndarray:
         return np.asarray(value)
 
-    def target(self, value: np.ndarray, name: str) -> np.ndarray:
+    def target(self, value: np.ndarray, name: str) -> Target:
         return self.source(value, name)
 
     def sliceable(self, value: np.ndarray, name: str) -> np.ndarray:

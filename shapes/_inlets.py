@@ -1,0 +1,98 @@
+"""An input, as work in blocks sees it: it has a grain, and lends one block at a time."""
+
+import contextlib
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from . import _grains, _planner, _spill
+from ._backed import backing
+from ._mappings import Mapping, Mappings
+from ._planner import Grain
+from ._reader import Reader, checked_read, sliced, unwrapped
+from ._window import Region, view
+
+
+class MemoryInlet:
+    def __init__(self, source: np.ndarray) -> None:
+        self.source = source
+
+    def grain(self) -> Grain:
+        return _grains.of_array(self.source)
+
+    def narrowed(self, region: Region) -> "MemoryInlet":
+        return MemoryInlet(view(self.source, region))
+
+    def parts(self) -> Iterator[Region]:
+        """Regions in which all of it can be read with little memory."""
+        yield tuple(slice(0, size) for size in self.source.shape)
+
+    @contextlib.contextmanager
+    def block(self, region: Region) -> Iterator[np.ndarray]:
+        yield view(self.source, region)
+
+
+class MappedInlet:
+    """A mapped file, which must not pile up in the process's resident memory."""
+
+    def __init__(self, source: np.ndarray, mapping: Mapping) -> None:
+        self.source, self.mapping = source, mapping
+
+    def grain(self) -> Grain:
+        return _grains.of_array(self.source, is_file=True)
+
+    def narrowed(self, region: Region) -> "MappedInlet":
+        return MappedInlet(view(self.source, region), self.mapping)
+
+    def parts(self) -> Iterator[Region]:
+        return _planner.slabs(self.source.shape, self.source.strides, _planner.BUDGET_BYTES // 4)
+
+    @contextlib.contextmanager
+    def block(self, region: Region) -> Iterator[np.ndarray]:
+        inside = self.narrowed(region)
+        low, high = byte_bounds(inside.source)
+        if high - low <= max(2 * inside.source.nbytes, _planner.BUDGET_BYTES // 2):
+            yield inside.source
+            self.mapping.drop(inside.source)
+            return
+        collected = np.empty_like(inside.source)  # it is spread thin over the file
+        for part in inside.parts():
+            collected[part] = inside.source[part]
+            self.mapping.drop(inside.source[part])
+        yield collected
+
+
+class ReaderInlet:
+    def __init__(self, source: Reader, mapping: Mapping | None = None) -> None:
+        self.source, self.mapping = source, mapping  # a subclass may read a mapped file in a way of its own
+
+    def grain(self) -> Grain:
+        base, window = unwrapped(self.source)
+        if isinstance(base, _spill.Spill):
+            return _spill.grain(base.shape, tuple(range(base.ndim)), base.dtype.itemsize).seen_as(window.axes)
+        return _grains.of_reader(self.source)
+
+    def narrowed(self, region: Region) -> "ReaderInlet":
+        return ReaderInlet(sliced(self.source, region), self.mapping)
+
+    def parts(self) -> Iterator[Region]:
+        grain = _grains.of_reader(self.source)
+        return iter(_planner.plan(self.source.shape, [grain], self.source.dtype.itemsize))
+
+    @contextlib.contextmanager
+    def block(self, region: Region) -> Iterator[np.ndarray]:
+        yield checked_read(self.source, region)
+        if self.mapping:
+            self.mapping.drop(backing(self.source))
+
+
+Inlet = MemoryInlet | MappedInlet | ReaderInlet
+
+
+def inlet(source: np.ndarray | Reader, mappings: Mappings) -> Inlet:
+    array = source if isinstance(source, np.ndarray) else backing(source)
+    mapping = mappings.of(array) if isinstance(array, np.ndarray) else None
+    if isinstance(source, Reader):
+        return ReaderInlet(source, mapping)
+    return MappedInlet(source, mapping) if mapping and mapping.is_shared else MemoryInlet(source)

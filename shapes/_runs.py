@@ -1,0 +1,60 @@
+"""Read and write a box of a strided array in a file, with a call to the system for each contiguous run."""
+
+from collections.abc import Iterator
+from io import RawIOBase
+
+import numpy as np
+
+from ._checks import Dims
+from ._window import Region
+
+
+def write(file: RawIOBase, offset: int, strides: Dims, block: np.ndarray) -> None:
+    """Write the C-contiguous `block` where an array with `strides` that starts at `offset` has its elements."""
+    for position, run in _runs(offset, strides, block):
+        file.seek(position)
+        while run:
+            run = run[file.write(run) :]
+
+
+def read(file: RawIOBase, offset: int, strides: Dims, block: np.ndarray) -> None:
+    """The mirror of `write`."""
+    for position, run in _runs(offset, strides, block):
+        file.seek(position)
+        while run:
+            if not (count := file.readinto(run)):
+                raise EOFError(f"the file ends at byte {file.tell()}; expected {len(run)} more")
+            run = run[count:]
+
+
+def row_major_strides(shape: Dims, itemsize: int) -> Dims:
+    strides = []
+    for size in reversed(shape):
+        strides.append(itemsize)
+        itemsize *= size
+    return tuple(reversed(strides))
+
+
+def offset_of(region: Region, strides: Dims) -> int:
+    return sum(part.start * stride for part, stride in zip(region, strides))
+
+
+def contiguous_part(shape: Dims, strides: Dims, itemsize: int) -> tuple[int, int]:
+    """How many leading axes lie outside a run, and the bytes in a run."""
+    outer, run_bytes = len(shape), itemsize
+    while outer and (strides[outer - 1] == run_bytes or shape[outer - 1] == 1):
+        outer -= 1
+        run_bytes *= shape[outer]
+    return outer, run_bytes
+
+
+def _runs(offset: int, strides: Dims, block: np.ndarray) -> Iterator[tuple[int, memoryview]]:
+    if not block.nbytes:
+        return
+    outer, run_bytes = contiguous_part(block.shape, strides, block.itemsize)
+    positions = np.array([offset])
+    for size, stride in zip(block.shape[:outer], strides):
+        positions = np.add.outer(positions, np.arange(size) * stride).ravel()
+    data = block.reshape(-1).view(np.uint8).data
+    for number, position in enumerate(map(int, positions)):
+        yield position, data[number * run_bytes : (number + 1) * run_bytes]

@@ -1,0 +1,80 @@
+"""The temporary file between two passes: the first writes blocks of one shape, and the second reads another."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from io import RawIOBase
+from typing import NamedTuple
+
+import numpy as np
+
+from . import _planner, _runs
+from ._checks import Dims
+from ._planner import Access, Grain, Wish
+from ._reader import Reader, checked_position, checked_ranges
+from ._window import Region, view
+
+
+@contextlib.contextmanager
+def temporary_file() -> Iterator[RawIOBase]:
+    """It has no name, so that even a killed process leaves nothing."""
+    with tempfile.TemporaryFile(buffering=0) as file:
+        yield file
+
+
+class Passes(NamedTuple):
+    first: _planner.Blocks
+    order: Dims  # of the axes in the file
+
+    @classmethod
+    def of(cls, source: Grain, source_itemsize: int, targets: list[Grain], target_itemsize: int) -> "Passes":
+        """The axes that the second pass cuts finest go outermost, so that it reads long runs of the first's blocks."""
+        shape, order = source.shape, source.wish.order
+        order = (*(axis for axis in range(len(shape)) if axis not in order), *order)
+        first = _planner.plan(shape, [source, grain(shape, order, source_itemsize)], source_itemsize)
+        second = _planner.plan(shape, [*targets, grain(shape, order, target_itemsize)], target_itemsize)
+        return cls(first, tuple(sorted(order, key=lambda axis: min(1, second.steps[axis] / first.steps[axis]))))
+
+
+def grain(shape: Dims, order: Dims, itemsize: int) -> Grain:
+    """Every block of one pass meets many of the other, so both want theirs as large as can be."""
+    return Grain(Wish(Access.CHUNKS, order, _planner.BUDGET_BYTES // max(1, itemsize)), shape)
+
+
+class Spill(Reader):
+    """A tensor whose blocks lie in `file` one after another, as they were written. Several may share a file."""
+
+    def __init__(self, file: RawIOBase, shape: Dims, dtype: np.dtype) -> None:
+        super().__init__(shape, dtype)
+        self._file = file
+        self._offsets: list[int] = []
+        self._bounds = np.empty((0, len(shape), 2), np.intp)
+
+    def write(self, region: Region, block: np.ndarray) -> None:
+        offset = self._file.seek(0, 2)
+        try:
+            _runs.write(self._file, offset, _runs.row_major_strides(block.shape, block.itemsize), block)
+        except OSError as error:
+            where = f"a temporary file in {tempfile.gettempdir()}; set TMPDIR to a folder with room for the input"
+            raise OSError(error.errno, f"{error.strerror}, while writing {where}") from None
+        self._offsets.append(offset)
+        bounds = np.array([(part.start, part.stop) for part in region], np.intp).reshape(1, -1, 2)
+        self._bounds = np.concatenate([self._bounds, bounds])
+
+    def at(self, index: Dims) -> object:
+        return self.read(tuple(slice(i, i + 1) for i in checked_position(index, self.shape))).flat[0]
+
+    def read(self, region: Region) -> np.ndarray:
+        """`region` has no steps."""
+        ranges = checked_ranges(region, self.shape)
+        result = np.empty([len(indices) for indices in ranges], self.dtype)
+        corner = np.array([indices.start for indices in ranges], np.intp)
+        starts = np.maximum(self._bounds[..., 0], corner)
+        stops = np.minimum(self._bounds[..., 1], corner + result.shape)
+        for number in np.flatnonzero((starts < stops).all(axis=1)):
+            low, high = self._bounds[number].T
+            strides = _runs.row_major_strides(tuple((high - low).tolist()), self.dtype.itemsize)
+            part = np.empty(stops[number] - starts[number], self.dtype)
+            _runs.read(self._file, self._offsets[number] + int((starts[number] - low) @ strides), strides, part)
+            view(result, map(slice, starts[number] - corner, stops[number] - corner))[...] = part
+        return result
