@@ -1,7 +1,6 @@
 """Bring what a reader returns to its declared dtype, or refuse: a cast must never change a value."""
 
 import contextlib
-import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,15 +10,21 @@ from . import _checks
 REMEDY = "declare a dtype that holds them all (for text, a length such as 'U20', or object), or cast them yourself"
 
 
+def sized(dtype: np.dtype) -> np.dtype:
+    """NumPy allocates one letter for a plain `str` or `bytes`, but lets a cast to them keep any number."""
+    return np.empty(0, dtype).dtype if dtype.kind in "SU" else dtype
+
+
 def block(values: ArrayLike, dtype: np.dtype, name: str) -> np.ndarray:
     """`values` as an array of `dtype`."""
-    array = unmasked(values, name, dtype)
+    array, dtype = unmasked(values, name, dtype), sized(dtype)
     if array.dtype == dtype:
         return array
     if dtype.kind == "O" or _holds_every_value(dtype, array.dtype):
         return array.astype(dtype)
-    with contextlib.suppress(TypeError, ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
-        cast = array.astype(np.empty(0, dtype).dtype)  # an unsized `str` is allocated with one letter
+    real = array.real if array.dtype.kind == "c" and dtype.kind != "c" else array
+    with contextlib.suppress(TypeError, ValueError, OverflowError), np.errstate(all="ignore"):
+        cast = real.astype(dtype)
         if _same(cast.astype(array.dtype), array) and _same_signs(cast, array):
             return cast
     raise TypeError(f"{name} has values of dtype {array.dtype} that the reader's dtype {dtype} would change; {REMEDY}")
@@ -32,18 +37,35 @@ def elements(values: list, dtype: np.dtype, name: str) -> np.ndarray:
         for value in values:
             _refuse_hidden(value, name)
     array = np.empty(len(values), dtype)
-    for position, value in enumerate(values):
-        array[position] = value
-    if array.dtype.names:
-        for place, field in enumerate(array.dtype.names):
-            if not array.dtype[field].shape and all(issubclass(kind, tuple | np.void) for kind in kinds):
-                elements([value[place] for value in values], array.dtype[field], name)
-    elif dtype.kind in "biuSU":
-        wanted = np.array(values, dtype.kind).tolist() if dtype.kind in "SU" else values
-        for kept, value in zip(array.tolist(), wanted):
-            if kept != value and (dtype.kind in "SU" or not isinstance(value, str | bytes)):
-                raise TypeError(f"{name} is {value!r}, which the reader's dtype {dtype} makes {kept!r}; {REMEDY}")
+    with np.errstate(all="ignore"):
+        for position, value in enumerate(values):
+            array[position] = value
+    if dtype.names:
+        for place, field in enumerate(dtype.names):
+            if not dtype[field].shape and all(issubclass(kind, tuple | np.void) for kind in kinds):
+                elements([value[place] for value in values], dtype[field], name)
+    elif dtype.kind != "O":
+        changed = _changed(array, values)
+        if changed.size:
+            given, kept = values[changed[0]], array[changed[0]]
+            raise TypeError(f"{name} is {given!r}, which the reader's dtype {dtype} makes {kept!r}; {REMEDY}")
     return array
+
+
+def _changed(array: np.ndarray, values: list) -> np.ndarray:
+    """The places where `array` does not hold the value that it was given."""
+    kind = array.dtype.kind
+    with np.errstate(all="ignore"):
+        if kind in "SU" or (kind in "Mm" and not any(isinstance(value, int | np.integer) for value in values)):
+            given = np.array(values, kind).reshape(-1)  # as long or as fine as it takes
+            return np.flatnonzero((array != given) & (given == given))
+        if kind in "fc":
+            given = np.array(values, np.clongdouble).reshape(-1)
+            return np.flatnonzero((np.isinf(array) & np.isfinite(given)) | ((abs(given.imag) > 0) & (kind == "f")))
+    if kind in "biu":
+        pairs = zip(array.tolist(), values)
+        return np.flatnonzero([kept != value and not isinstance(value, str | bytes) for kept, value in pairs])
+    return np.empty(0, np.intp)
 
 
 def unmasked(values: ArrayLike, name: str, dtype: np.dtype) -> np.ndarray:

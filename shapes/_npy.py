@@ -33,7 +33,7 @@ def read_header(file: BinaryIO) -> Layout:
     text = text.decode(encoding).encode("latin1", "backslashreplace")
     try:
         shape, fortran, dtype = npy.read_array_header_2_0(io.BytesIO(len(text).to_bytes(4, "little") + text), len(text))
-    except (SyntaxError, TypeError, RecursionError, tokenize.TokenError) as error:
+    except (SyntaxError, TypeError, RecursionError, MemoryError, tokenize.TokenError) as error:  # of Python's parser
         raise ValueError(error) from None
     return Layout(shape, dtype, file.tell(), "F" if fortran else "C")
 

@@ -33,7 +33,7 @@ class Reader(ABC, Generic[T]):
 
     def __init__(self, shape: Shape, dtype: DTypeLike) -> None:
         self.shape: Dims = _checks.dims(shape, "shape")
-        self.dtype: np.dtype = np.dtype(dtype)
+        self.dtype: np.dtype = _lossless.sized(np.dtype(dtype))
 
     @functools.cached_property  # unlike a property, it lets a subclass set its own
     def ndim(self) -> int:
