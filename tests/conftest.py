@@ -57,7 +57,8 @@ def python(tmp_path):
     def run(code, returncode=0, **environment):
         script = tmp_path / f"script{os.urandom(4).hex()}.py"
         script.write_text(PRELUDE + textwrap.dedent(code))
-        path = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), str(Path(__file__).parent / "support")]))
+        folders = environment.get("PYTHONPATH", os.environ.get("PYTHONPATH")), str(Path(__file__).parent / "support")
+        path = os.pathsep.join(filter(None, folders))
         variables = os.environ | {name: str(value) for name, value in environment.items()} | {"PYTHONPATH": path}
         done = subprocess.run(
             [sys.executable, script], env=variables, cwd=tmp_path, capture_output=True, text=True, timeout=300
@@ -68,17 +69,36 @@ def python(tmp_path):
     return run
 
 
-@pytest.fixture(params=["omp", "workqueue"])
-def layered(request, python):
-    """`python`, once under each threading layer."""
+@pytest.fixture(params=["omp", "tbb", "workqueue"])
+def layer(request):
+    """The environment that selects each of Numba's threading layers."""
+    environment = {"NUMBA_THREADING_LAYER": request.param, "NUMBA_NUM_THREADS": 2}
     if request.param == "omp":
         pytest.importorskip("numba.np.ufunc.omppool", exc_type=ImportError)
-    defaults = {"NUMBA_THREADING_LAYER": request.param, "NUMBA_NUM_THREADS": 2}
-    return lambda code, **environment: python(code, **defaults | environment)
+    if request.param == "tbb":
+        folder = Path(sys.prefix) / "lib"  # where pip puts the library, and the loader does not look
+        if not (folder / "libtbb.so.12").exists():
+            pytest.skip("tbb is not installed")
+        environment["LD_LIBRARY_PATH"] = folder
+    return environment
+
+
+@pytest.fixture
+def layered(layer, python):
+    """`python`, once under each threading layer."""
+    return lambda code, **environment: python(code, **layer | environment)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if _has_forbidden_skips(terminalreporter):
+        terminalreporter.write_line("UNWEAVE_NO_SKIPS is set, so the skipped tests fail the run.", red=True)
 
 
 def pytest_sessionfinish(session):
-    """With UNWEAVE_NO_SKIPS set, a missing package or file fails the run."""
-    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("UNWEAVE_NO_SKIPS") and reporter.stats.get("skipped"):
+    if _has_forbidden_skips(session.config.pluginmanager.get_plugin("terminalreporter")):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def _has_forbidden_skips(reporter):
+    """With UNWEAVE_NO_SKIPS set, a missing package or file fails the run."""
+    return os.environ.get("UNWEAVE_NO_SKIPS") and reporter and reporter.stats.get("skipped")

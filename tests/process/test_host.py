@@ -31,6 +31,30 @@ def test_a_child_and_a_grandchild(layered):
     assert layered(code) == "done"
 
 
+@pytest.mark.parametrize("layer", ["tbb"], indirect=True)
+def test_tbb_forks_in_silence_and_leaves_the_child_its_threads(layered):
+    code = """
+        import numba
+        os.dup2(1, 2)  # the warning comes from C
+
+        @numba.njit(parallel=True)
+        def threads_at_work(x):
+            seen = np.zeros(2)
+            for index in numba.prange(len(x)):
+                x[index] = np.sin(x[index])
+                seen[numba.get_thread_id()] = 1
+            return seen.sum()
+
+        def child():
+            assert any(threads_at_work(np.ones(1_000_000)) == 2 for _ in range(500))
+
+        check(parallel=True)
+        in_child(child)
+        print(numba.threading_layer())
+    """
+    assert layered(code, PYTHONWARNINGS="ignore") == "tbb"
+
+
 @pytest.mark.parametrize("parent", ["check(parallel=True)", "assert 'unweave.kernels' not in sys.modules"])
 def test_a_data_loader(layered, parent):
     pytest.importorskip("torch")
@@ -121,19 +145,20 @@ def test_inside_and_beside_the_callers_prange(layered):
     assert layered(code) == "True"
 
 
-def test_kernels_release_the_gil(python):
-    code = """
+@pytest.mark.parametrize("parallel", [False, None, True])
+def test_kernels_release_the_gil(python, parallel):
+    code = f"""
         from unweave import kernels
         x, out = np.ones((10_000_000, 4), "u1"), np.zeros((4, 10_000_000), "u1")
-        kernels.unpack(x, 1, out=out, parallel=False)
-        sys.setswitchinterval(1000)  # from here on, the GIL changes hands only when it is given up
         seen_half_done = False
-        for _ in range(50):
+        for _ in range(200):
             out[:] = 0
-            thread = threading.Thread(target=kernels.unpack, args=(x, 1), kwargs={"out": out, "parallel": False})
+            thread = threading.Thread(target=lambda: kernels.unpack(x, 1, out=out, parallel={parallel}))
             thread.start()
-            seen_half_done |= bool(out[3, -1] == 0)
-            thread.join()
+            while thread.is_alive():  # only while the kernel runs is the start written and the middle not
+                seen_half_done |= bool(out[0, 0] == 1 and out[0, 4_999_999] == 0)
+            if seen_half_done:
+                break
         print(seen_half_done)
     """
     assert python(code) == "True"
