@@ -19,6 +19,8 @@ from ._arrays.dtypes import dtype_name
 from ._arrays.kind import Source, Target
 from ._arrays.meanings import check_meanings
 from ._checks import Dims, axis_index, dims, integer, integers, permutation
+from ._display import html_table
+from ._reader import sliced
 
 __all__ = [
     "Dims",
@@ -36,6 +38,7 @@ __all__ = [
     "check_meanings",
     "dims",
     "dtype_name",
+    "html_table",
     "integer",
     "integers",
     "is_array",
@@ -43,5 +46,6 @@ __all__ = [
     "mark_written",
     "opaque",
     "permutation",
+    "sliced",
     "wrap",
 ]

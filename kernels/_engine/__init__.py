@@ -7,7 +7,5 @@ A move has two sides. The *whole* holds rows in which the pieces are woven toget
                                                   piece 2   b0 b1 b2
 
 Unpack goes from left to right and pack *joins* from right to left. Split and concat have pieces of unequal width, and
-a transposition is a batch of such moves. Calls and imports run one way:
-
-    moves -> plan, run -> movers -> steps -> networks, registers -> emitter
+a transposition is a batch of such moves. Imports run one way: runtime -> codegen -> plan.
 """

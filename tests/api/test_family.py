@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from oracle import assert_fresh, assert_same, random_array
+from tuned import eagerly
 
 from unweave.kernels import concat, nchw_to_nhwc, nhwc_to_nchw, pack, split, transpose
 from unweave.kernels._engine.codegen import movers
@@ -84,17 +85,18 @@ def test_layouts(rng):
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((256,), 0), ((256,), 1), ((3,), 0), ((2,), 1), ((20, 3), 1)])
-def test_10_000_inputs_compile_nothing_that_100_did_not(monkeypatch, shape, axis):
+def test_10_000_inputs_compile_nothing_that_100_did_not(shape, axis):
     def join(count):
         arrays = [np.full(shape, index, "f4") for index in range(count)]
         assert_same(pack(arrays, axis), np.stack(arrays, axis))
         ragged = [array[: 1 + index % 2] for index, array in enumerate(arrays)]
         assert_same(concat(ragged), np.concatenate(ragged))
 
-    join(100)
-    recipes = set(movers._compiled)
-    join(10_000)
-    assert set(movers._compiled) == recipes
+    with eagerly():
+        join(100)
+        recipes = set(movers.compiled)
+        join(10_000)
+    assert set(movers.compiled) == recipes
 
 
 @pytest.mark.parametrize(

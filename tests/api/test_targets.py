@@ -6,8 +6,8 @@ from numpy.lib.stride_tricks import as_strided
 from oracle import assert_same, pieces_of
 
 from unweave import shapes
-from unweave.kernels import _overlap, pack, split, transpose, unpack
-from unweave.kernels._engine.runtime.headers import survey
+from unweave.kernels import pack, split, transpose, unpack
+from unweave.kernels._call import overlap
 
 X = np.arange(1.0, 13).reshape(4, 3)
 
@@ -74,8 +74,8 @@ def test_overlap_agrees_with_marking_every_byte(rng):
             strides = strides if rng.random() < 0.8 else rng.integers(-30, 30, 2)
             views.append(np.ndarray(shape, "u2", memory, offset, strides))
             marks.append([offset + strides @ index + byte for index in np.ndindex(*shape) for byte in (0, 1)])
-            assert _overlap.overlaps_itself(views[-1]) == (len(set(marks[-1])) < len(marks[-1]))
+            assert overlap.overlaps_itself(views[-1]) == (len(set(marks[-1])) < len(marks[-1]))
         shared = any(set(first) & set(second) for first, second in itertools.combinations(marks, 2))
-        assert (_overlap.first_pair(survey(tuple(views))) is not None) == shared
+        assert (overlap.first_pair(tuple(views)) is not None) == shared
         verdicts.add(shared)
     assert verdicts == {True, False}

@@ -10,13 +10,12 @@ import sys
 
 import numpy as np
 from oracle import assert_fresh, assert_same, converted, pieces_of, random_array, raw
+from tuned import as_if_large, eagerly
 
 from unweave import kernels, shapes
-from unweave.kernels._engine import moves
-from unweave.kernels._engine.plan import planner as plan
-from unweave.shapes import _blocks
 
 DTYPES = ["u1", "u1", "i2", "f2", "f4", "f4", ">f4", "f8", "c16", "V3", "V12", "S5", "M8[s]", "u1,<f4", "?", "V40"]
+RESULT_DTYPES = ["f4", "f4", "f4", "f2", "f8", "u1", "u1", "i2", ">i2", "i4", "u8"]
 REAL_DTYPES = ["u1", "u1", "i2", "u2", "f4", "i1", "i4", "u8", "f2", "f8", ">i2"]
 SHORT, MIDDLING = [1, 2, 2, 3, 3, 3, 4, 4, 6], [0, 5, 7, 8, 13, 16, 33, 40]
 FILLER = 0xA5
@@ -70,7 +69,7 @@ class Case:
 
     def targets(self, expected):
         """Arrays laid out each in its own way, or all alike."""
-        if expected and len({piece.shape for piece in expected}) == 1 and (len(expected) > 40 or self.chance(0.5)):
+        if expected and len({(piece.shape, piece.dtype) for piece in expected}) == 1 and (len(expected) > 40 or self.chance(0.5)):
             stack = self.target(np.broadcast_to(expected[0], (len(expected), *expected[0].shape)))
             return pieces_of(stack, 0)
         if self.chance(0.5):
@@ -79,9 +78,19 @@ class Case:
 
     def conversion(self, count):
         def scale():
-            return self.pick([None, 255, self.rng.uniform(-200, 200, count)])
+            return self.pick([255, self.rng.uniform(-200, 200, count)])
 
-        return {"dtype": self.pick(["f4", "f4", "f2", "f8"]), "mean": scale(), "std": scale()}
+        terms = self.pick([("mean", "std"), ("scale",), ("scale", "offset", "mean", "std"), ()])
+        return {"dtype": self.pick(RESULT_DTYPES), **{term: scale() for term in terms}}
+
+    def converted(self, x, options, axis):
+        """`x` as the `options` have it, with their values along `axis`."""
+        shape = [-1 if dim == axis % x.ndim else 1 for dim in range(x.ndim)]
+        shaped = {name: np.reshape(value, shape) if np.ndim(value) else value for name, value in options.items()}
+        return converted(x, **shaped) if options else x
+
+    def indices(self, count):
+        return self.rng.integers(-count, count, self.pick([0, 1, 2, 3, count, count + 3])).tolist()
 
     def check(self, function, arguments, expected, sources, **options):
         several = isinstance(expected, list)
@@ -106,17 +115,11 @@ class Case:
         converts = self.chance(0.2)
         x = self.source(self.shape(), self.pick(REAL_DTYPES if converts else DTYPES))
         axis = self.pick([-1, self.rng.integers(-x.ndim, x.ndim)])
-        expected, options = pieces_of(x, axis), {}
-        if expected and self.chance(0.25):
-            count = len(expected)
-            options["indices"] = self.rng.integers(-count, count, self.pick([0, 1, 2, count, count + 3])).tolist()
-            expected = [expected[index] for index in options["indices"]]
-        if converts:
-            options |= self.conversion(len(expected))
-            for i, piece in enumerate(expected):
-                mean, std = (options[name][i] if np.ndim(options[name]) else options[name] for name in ("mean", "std"))
-                expected[i] = converted(piece, options["dtype"], mean, std)
-        self.check(kernels.unpack, (self.given(x), axis), expected, [x], **options)
+        indices = self.indices(x.shape[axis]) if x.shape[axis] and self.chance(0.25) else None
+        picked = x if indices is None else taken(x, indices, axis)
+        options = self.conversion(picked.shape[axis]) if converts else {}
+        expected = pieces_of(self.converted(picked, options, axis), axis)
+        self.check(kernels.unpack, (self.given(x), axis), expected, [x], indices=indices, **options)
 
     def cuts(self):
         shape = self.shape()
@@ -130,11 +133,13 @@ class Case:
         shape, axis, cuts = self.cuts()
         if self.chance(0.1):
             cuts = self.rng.integers(-shape[axis] - 2, shape[axis] + 3, 3).tolist()
-        x = self.source(shape, self.pick(DTYPES))
-        self.check(kernels.split, (self.given(x), cuts, axis), np.split(x, cuts, axis), [x])
+        options = {"dtype": self.pick(RESULT_DTYPES)} if self.chance(0.15) else {}
+        x = self.source(shape, self.pick(REAL_DTYPES if options else DTYPES))
+        expected = np.split(self.converted(x, options, 0), cuts, axis)
+        self.check(kernels.split, (self.given(x), cuts, axis), expected, [x], **options)
 
-    def join(self, function, reference, piece_shapes, axis):
-        dtype, style = self.pick(DTYPES), self.pick(["plain", "alike", "mixed"])
+    def join(self, function, reference, piece_shapes, axis, options):
+        dtype, style = self.pick(REAL_DTYPES if options else DTYPES), self.pick(["plain", "alike", "mixed"])
         if style == "alike" and len(set(piece_shapes)) == 1:
             arrays = pieces_of(self.source((len(piece_shapes), *piece_shapes[0]), dtype), 0)
         elif style == "mixed" and len(piece_shapes) < 40:
@@ -142,35 +147,79 @@ class Case:
         else:
             arrays = [random_array(self.rng, shape, dtype) for shape in piece_shapes]
         expected = reference([array.view(f"V{array.itemsize}") for array in arrays], axis).view(dtype)
-        self.check(function, ([self.given(arrays[0]), *arrays[1:]], axis), expected, arrays)
+        expected = self.converted(expected, options, axis or 0)
+        self.check(function, ([self.given(arrays[0]), *arrays[1:]], axis), expected, arrays, **options)
 
     def pack(self):
         shape = list(self.shape())
         axis = self.pick([-1, self.rng.integers(-len(shape), len(shape))])
         count = shape.pop(axis) or 1
-        self.join(kernels.pack, np.stack, [tuple(shape)] * count, axis)
+        self.join(
+            kernels.pack, np.stack, [tuple(shape)] * count, axis, self.conversion(count) if self.chance(0.25) else {}
+        )
 
     def concat(self):
         shape, axis, cuts = self.cuts()
-        self.join(
-            kernels.concat, np.concatenate, [piece.shape for piece in np.split(np.empty(shape), cuts, axis)], axis
-        )
+        piece_shapes = [piece.shape for piece in np.split(np.empty(shape), cuts, axis)]
+        options = {"dtype": self.pick(RESULT_DTYPES)} if self.chance(0.15) else {}
+        self.join(kernels.concat, np.concatenate, piece_shapes, None if self.chance(0.15) else axis, options)
 
     def transpose(self):
-        x = self.source(self.shape(self.rng.integers(6)), self.pick(DTYPES))
-        axes = self.rng.permutation(x.ndim).tolist()
-        self.check(kernels.transpose, (self.given(x), axes), x.transpose(axes), [x])
+        converts, rank = self.chance(0.25), self.rng.integers(6)
+        shape = self.shape(rank) if self.chance(0.7) else [self.pick([2, 2, 3, 4]) for _ in range(rank + 5)]
+        x = self.source(shape, self.pick(REAL_DTYPES if converts else DTYPES))
+        axes = self.rng.permutation(x.ndim).tolist() if self.chance(0.6) else None
+        expected, options = x if axes is None else x.transpose(axes), {}
+        if converts and x.ndim:
+            axis = self.pick([x.ndim - 1, self.rng.integers(x.ndim)])
+            options = self.conversion((expected.shape[axis], *[1] * (x.ndim - 1 - axis)))
+            expected = converted(expected, **options)
+        if axes is None:
+            self.check(kernels.copy, (self.given(x),), expected, [x], **options)
+        else:
+            self.check(kernels.transpose, (self.given(x), axes), expected, [x], **options)
 
     def layouts(self):
-        converts = self.chance(0.6)
-        x = self.source(self.shape(self.pick([3, 4])), self.pick(REAL_DTYPES if converts else DTYPES))
-        if not converts and self.chance(0.5):
-            self.check(kernels.nchw_to_nhwc, (self.given(x),), np.moveaxis(x, -3, -1), [x])
-            return
-        options = self.conversion(x.shape[-1]) if converts else {}
-        expected = np.moveaxis(converted(x, **options) if converts else x, -1, -3)
-        given = list(x) if x.ndim == 4 and len(x) and self.chance(0.3) else self.given(x)
-        self.check(kernels.nhwc_to_nchw, (given,), expected, [x], **options)
+        function, start, end = self.pick([(kernels.nhwc_to_nchw, -1, -3), (kernels.nchw_to_nhwc, -3, -1)])
+        converts, shape = self.chance(0.6), list(self.shape(self.pick([3, 4])))
+        shape[start] = min(shape[start], self.pick([3, 4, 40]))
+        x = self.source(shape, self.pick(REAL_DTYPES if converts else DTYPES))
+        channels = self.indices(x.shape[start]) if x.shape[start] and self.chance(0.4) else None
+        picked = x if channels is None else taken(x, channels, start)
+        options = self.conversion(picked.shape[start]) if converts else {}
+        expected = np.moveaxis(self.converted(picked, options, start), start, end)
+        listed = len(x) and (x.ndim == 4 or start == -3) and self.chance(0.3)
+        self.check(function, (list(x) if listed else self.given(x),), expected, [x], channels=channels, **options)
+
+    def records(self):
+        """Packed or padded, with subarrays."""
+        kinds = [(self.pick(DTYPES), self.pick([(), (), (), (3,)])) for _ in range(self.pick([1, 2, 3, 5, 14]))]
+        dtype = np.dtype([(f"f{index}", *kind) for index, kind in enumerate(kinds)], align=self.chance(0.3))
+        return self.source(self.shape(self.pick([1, 1, 2])), dtype)
+
+    def unpack_fields(self):
+        records = self.records()
+        names = self.rng.permutation(records.dtype.names)[: self.pick([1, 2, 99, 99])].tolist()
+        names = [name for name in names if not records.dtype[name].base.names]
+
+        def by_position(records, out, parallel):
+            named = None if out is None else dict(zip(names, out))
+            return list(kernels.unpack_fields(records, names, out=named, parallel=parallel).values())
+
+        self.check(by_position, (self.given(records),), [records[name] for name in names], [records])
+
+    def pack_fields(self):
+        records = self.records()
+        columns = {name: records[name].copy() if self.chance(0.9) else records[name] for name in records.dtype.names}
+        out = self.target(records) if self.chance(0.5) else None
+        expected = np.ndarray(records.shape, records.dtype, np.full(records.nbytes, FILLER * (out is not None), "u1"))
+        for name, column in columns.items():
+            expected[name] = column
+        assert_same(kernels.pack_fields(columns, records.dtype, out=out, parallel=self.parallel), expected)
+
+
+def taken(x, indices, axis):
+    return x.view(f"V{x.itemsize}").take(np.array(indices, int), axis).view(x.dtype)
 
 
 class BlockReader(shapes.ArrayReader):
@@ -180,34 +229,11 @@ class BlockReader(shapes.ArrayReader):
         return super().read(region)
 
 
-@contextlib.contextmanager
-def as_if_large():
-    """Lower the thresholds, so that small tensors are streamed, relayed and cut into blocks as large ones are."""
-    changes = [
-        (plan, "STREAM_FROM", 0),
-        (plan, "RELAY_FROM", 0),
-        (moves, "RELAY_FROM", 0),
-        (plan, "BLOCK_BYTES", 4096),
-        (plan, "BLOCK_PIECES", 64),
-        (plan, "OWN_MOVE_FROM", 256),
-        (_blocks, "BLOCK_BYTES", 4096),
-    ]
-    saved = [(module, name, getattr(module, name)) for module, name, _ in changes]
-    try:
-        for change in changes:
-            setattr(*change)
-        moves._job.cache_clear()
-        yield
-    finally:
-        for change in saved:
-            setattr(*change)
-        moves._job.cache_clear()
-
-
 def run_case(seed):
     case = Case(seed)
-    operation = case.pick([case.unpack, case.unpack, case.pack, case.split, case.concat, case.transpose, case.layouts])
-    with as_if_large() if case.chance(0.4) else contextlib.nullcontext():
+    common = [case.unpack, case.pack, case.transpose, case.layouts]
+    operation = case.pick([*common, *common, case.split, case.concat, case.unpack_fields, case.pack_fields])
+    with case.pick([as_if_large, as_if_large, eagerly, contextlib.nullcontext])():
         try:
             operation()
         except Exception as error:

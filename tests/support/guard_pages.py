@@ -4,10 +4,8 @@ import ctypes
 import mmap
 
 import numpy as np
-from differential import as_if_large
 from every_kernel import KERNELS, LENGTHS, exercise
-
-from unweave.kernels._engine.plan import planner as plan
+from tuned import as_if_large
 
 PROT_NONE, PAGE = 0, mmap.PAGESIZE
 mprotect = ctypes.CDLL(None).mprotect
@@ -24,8 +22,7 @@ def guarded(size, at_end):
 
 def sweep(names=KERNELS):
     """A buffer that is flush at its end starts at every alignment as its length grows."""
-    plan.FEW_RUNS = 0
-    with as_if_large():
+    with as_if_large(few_runs=0):
         for name in names:
             print(name, flush=True)
             for rows in LENGTHS:

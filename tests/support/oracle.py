@@ -18,14 +18,35 @@ def pieces_of(x, axis):
     return [np.moveaxis(x, axis, 0)[index, ...] for index in range(x.shape[axis])]
 
 
-def converted(x, dtype, mean=None, std=None):
+def converted(x, dtype, mean=None, std=None, scale=None, offset=None):
+    """The formula of docs/api.md, written out."""
+    dtype = np.dtype(dtype)
+    native = dtype if dtype.isnative else dtype.newbyteorder()
+    plain = mean is std is scale is offset is None
+    if plain and np.can_cast(x.dtype, dtype, "equiv"):
+        return x.astype(dtype)
+    if plain and x.dtype.kind in "biu" and dtype.kind in "iu":
+        return _clipped(x.astype(object), dtype)
+    if native in (np.float32, np.float64) or (native == np.float16 and scale is offset is None):
+        working = native
+    else:
+        working = np.result_type(*(kind if kind.kind != "V" else np.float32 for kind in (x.dtype, dtype)), np.float32)
     with np.errstate(all="ignore"):
-        result = x.astype(dtype)
-        if mean is not None:
-            result = result - np.asarray(mean, dtype)
-        if std is not None:
-            result = result / np.asarray(std, dtype)
-    return np.asarray(result)
+        y = x.astype(working)
+        for operation, value in [(np.multiply, scale), (np.add, offset), (np.subtract, mean), (np.divide, std)]:
+            if value is not None:
+                y = np.asarray(operation(y, np.asarray(value, working)))
+        if dtype.kind in "iu":
+            return _clipped(np.rint(np.nan_to_num(y, nan=0).astype("g").clip(-(2.0**65), 2.0**65)), dtype)
+        if dtype.kind == "V" and working != np.float32:  # ml_dtypes would round twice, by way of float32
+            exponent = np.maximum(np.frexp(y)[1] - 8, -133)
+            y = np.ldexp(np.rint(np.ldexp(y, -exponent)), exponent)
+        return np.asarray(y).astype(dtype)
+
+
+def _clipped(integers, dtype):
+    limits = np.iinfo(dtype)
+    return np.asarray(np.clip(integers, limits.min, limits.max)).astype(dtype)
 
 
 def assert_same(obtained, expected):

@@ -7,12 +7,11 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from ..plan.recipes import LINE, Cast, type_size
+from ..plan.recipes import LINE
 from .networks import UNUSED
 
 Value = Any  # an llvmlite value
 BYTE, INT = ir.IntType(8), ir.IntType(32)
-FLOATS = {"f2": ir.HalfType(), "f4": ir.FloatType(), "f8": ir.DoubleType()}
 
 
 class _AnyLane(ir.Constant):
@@ -22,7 +21,7 @@ class _AnyLane(ir.Constant):
         return "undef"
 
 
-LANES = {UNUSED: _AnyLane(INT, 0)} | {lane: INT(lane) for lane in range(8 * LINE)}
+LANES = {UNUSED: _AnyLane(INT, 0)} | {lane: INT(lane) for lane in range(16 * LINE)}
 
 
 class Emitter:
@@ -37,6 +36,9 @@ class Emitter:
 
     def load(self, address: Value, size: int) -> Value:
         return self.builder.load(self.builder.inttoptr(address, ir.VectorType(BYTE, size).as_pointer()), align=1)
+
+    def word(self, table: Value, index: Value) -> Value:
+        return self.builder.load(self.builder.gep(self.builder.inttoptr(table, table.type.as_pointer()), [index]))
 
     def store(self, address: Value, vector: Value) -> None:
         self.builder.store(vector, self.builder.inttoptr(address, vector.type.as_pointer()), align=1)
@@ -57,7 +59,7 @@ class Emitter:
     def prefetch(self, address: Value) -> None:
         """A hint only: it never faults, so it may point outside the buffers."""
         pointer = self.builder.inttoptr(address, BYTE.as_pointer())
-        self._call("llvm.prefetch.p0", ir.VoidType(), pointer, INT(0), INT(3), INT(1))
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, INT(0), INT(3), INT(1))
 
     def advance(self, address: Value, step: Value, times: int = 1) -> Value:
         """`add`, hidden from LLVM, which would work out every multiple of `step` in advance and spill them all."""
@@ -73,8 +75,8 @@ class Emitter:
 
     def pin(self, vector: Value) -> Value:
         """Keep LLVM from breaking the shuffle that made `vector` into narrower ones."""
-        floats = self.builder.bitcast(vector, ir.VectorType(FLOATS["f4"], vector.type.count // 4))
-        pinned = self._call(f"llvm.arithmetic.fence.v{floats.type.count}f32", floats.type, floats)
+        floats = self.builder.bitcast(vector, ir.VectorType(ir.FloatType(), vector.type.count // 4))
+        pinned = self.call(f"llvm.arithmetic.fence.v{floats.type.count}f32", floats.type, floats)
         return self.builder.bitcast(pinned, vector.type)
 
     def shuffle(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
@@ -98,34 +100,6 @@ class Emitter:
 
         return reduce(pair, vectors)
 
-    def convert(self, vector: Value, cast: Cast | None, scale: Value) -> Value:
-        """`(target(vector) - mean) / std`, with mean and std as two doubles at `scale`.
-
-        As in NumPy, half precision is computed in single and rounded after each step.
-        """
-        if cast is None:
-            return vector
-        builder, count = self.builder, vector.type.count // type_size(cast.source)
-        target = ir.VectorType(FLOATS[cast.target], count)
-        working = ir.VectorType(FLOATS[max(cast.target, "f4")], count)
-        source = ir.VectorType(FLOATS.get(cast.source) or ir.IntType(8 * type_size(cast.source)), count)
-        values = builder.bitcast(vector, source)
-        if cast.source not in FLOATS:
-            values = (builder.sitofp if cast.source.startswith("i") else builder.uitofp)(values, working)
-        doubles = builder.inttoptr(scale, FLOATS["f8"].as_pointer())
-        for index, operation in enumerate((builder.fsub, builder.fdiv)):
-            scalar = builder.load(builder.gep(doubles, [INT(index)]))
-            splat = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, INT(0))
-            splat = self._round(splat, ir.VectorType(working.element, 1))
-            splat = builder.shuffle_vector(splat, splat, ir.VectorType(INT, count)([0] * count))
-            values = operation(self._round(self._round(values, target), working), splat)
-        return builder.bitcast(self._round(values, target), ir.VectorType(BYTE, count * type_size(cast.target)))
-
-    def _round(self, values: Value, kind: ir.VectorType) -> Value:
-        order = list(FLOATS.values())
-        widens = order.index(kind.element) > order.index(values.type.element)
-        return (self.builder.fpext if widens else self.builder.fptrunc)(values, kind)
-
-    def _call(self, name: str, result: ir.Type, *arguments: Value) -> Value:
+    def call(self, name: str, result: ir.Type, *arguments: Value) -> Value:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)

@@ -35,6 +35,11 @@ class Kernel(NamedTuple):
     address: int  # for `pointers.call`
     dispatcher: Any  # owns the code
 
+    def c_address(self) -> int:
+        """For a caller in C. It needs `no_cfunc_wrapper=False`."""
+        (result,) = self.dispatcher.overloads.values()
+        return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
+
 
 def njit_once(function: Callable[..., Any], signature: Any, variant: object = None, **flags: bool) -> Kernel:
     """`njit(signature, **flags)(function)`. `variant` tells apart the closures of one factory."""

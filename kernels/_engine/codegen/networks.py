@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..plan.recipes import LINE, Weave, power_of_two_above
+from ..plan.recipes import LINE, Weave, power_of_two_above, source_size
 
 UNUSED = -1
 CHUNK = 16  # shuffles that stay within each 16 bytes of a register are the cheapest on every CPU
 
 
 class Access(NamedTuple):
-    """One load or store of at most a line: `labels` lie `offset` bytes into the row or piece numbered `owner`."""
+    """One load or store: `labels` lie `offset` bytes into the row or piece numbered `owner`."""
 
     owner: int
     offset: int
@@ -26,7 +26,7 @@ class Access(NamedTuple):
 
 def whole_accesses(weave: Weave) -> list[Access]:
     """The whole's bytes, from the first that a piece owns to the last and never beyond."""
-    if not weave.pitch:
+    if weave.tiled:
         return [Access(row, 0, row * weave.extent + np.arange(weave.extent)) for row in range(weave.rows)]
     lowest = min(0, (weave.rows - 1) * weave.pitch)
     end = (weave.rows - 1) * abs(weave.pitch) + weave.extent
@@ -37,10 +37,12 @@ def whole_accesses(weave: Weave) -> list[Access]:
 
 def piece_accesses(weave: Weave) -> list[Access]:
     row_starts = np.arange(weave.rows)[:: -1 if weave.pitch < 0 else 1, None] * weave.row_bytes
+    size = LINE if weave.joins else max(LINE, source_size(LINE, weave.cast))  # what is narrowed still fills a line
     accesses = []
     for piece, (offset, width) in enumerate(zip(weave.offsets, weave.widths)):
-        labels = (row_starts + offset + np.arange(width)).ravel()
-        accesses += [Access(piece, start, labels[start : start + LINE]) for start in range(0, labels.size, LINE)]
+        starts = np.array(weave.cell or [offset])[:, None]
+        labels = (row_starts + (starts + np.arange(width // len(starts))).ravel()).ravel()
+        accesses += [Access(piece, start, labels[start : start + size]) for start in range(0, labels.size, size)]
     return accesses
 
 
@@ -50,12 +52,13 @@ def stages(weave: Weave) -> list[list[np.ndarray]]:
     slot = power_of_two_above(width)  # an element of 3 bytes travels in a slot of 4
     ragged = len(set(weave.widths)) > 1 or any(offset % width for offset in (*weave.offsets, row_bytes))
     columns = row_bytes // width
-    if ragged or slot > weave.vector // 2 or (slot > width and weave.pitch and columns <= 3):
+    padded_few = slot > width and not weave.tiled and columns <= 3
+    if ragged or weave.cell or not columns or slot > weave.vector // 2 or padded_few:
         return []  # each register is gathered straight from the other side
     grid = np.full((weave.rows, columns, slot), UNUSED)
     grid[..., :width] = np.arange(weave.rows * row_bytes).reshape(weave.rows, columns, width)
     grid[:, [column * width not in weave.offsets for column in range(columns)]] = UNUSED
-    if not weave.pitch and slot <= CHUNK <= columns * slot:
+    if weave.tiled and slot <= CHUNK <= columns * slot:
         found = _transpose(grid, weave.vector // CHUNK, weave.joins)
     else:
         found = [*_deinterleave(grid.reshape(-1, columns, weave.vector // slot, slot))][:: -1 if weave.joins else 1]

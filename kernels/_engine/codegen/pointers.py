@@ -7,14 +7,20 @@ import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import NativeValue, box, intrinsic, models, register_model, unbox
 
 STACK_BYTES = 4096
+WORD, WORD_POINTER = np.dtype(np.intp).itemsize, cgutils.intp_t.as_pointer()
 
 
 def record(fields: str) -> np.dtype:
     """A struct of machine words."""
     return np.dtype([(name, np.intp) for name in fields.split()], align=True)
+
+
+def filled(kind: np.dtype, **fields: int) -> np.ndarray:
+    """One record, with every field given by name."""
+    return np.array([tuple(fields[name] for name in kind.names or ())], kind)
 
 
 def viewer(item: np.dtype | type) -> Any:
@@ -34,26 +40,69 @@ def viewer(item: np.dtype | type) -> Any:
 words_at = viewer(np.intp)
 
 
+class _ObjectType(types.Dummy):
+    """A Python object that `@njit` code sees as its address. It borrows an argument, and hands over a result."""
+
+
+OBJECT = _ObjectType("object address")
+register_model(_ObjectType)(lambda manager, kind: models.PrimitiveModel(manager, kind, cgutils.intp_t))
+unbox(_ObjectType)(lambda _, value, boxing: NativeValue(boxing.builder.ptrtoint(value, cgutils.intp_t)))
+box(_ObjectType)(lambda _, value, boxing: boxing.builder.inttoptr(value, boxing.pyapi.pyobj))
+
+
+@intrinsic
+def address_of(_: Any, value: Any) -> tuple[Any, Callable]:
+    return types.intp(OBJECT), lambda context, builder, _, args: args[0]
+
+
+@intrinsic
+def object_at(_: Any, address: Any) -> tuple[Any, Callable]:
+    return OBJECT(types.intp), lambda context, builder, _, args: args[0]
+
+
 @intrinsic
 def stack_scratch(_: Any) -> tuple[Any, Callable]:
     """The address of STACK_BYTES that last until the caller returns."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        words = cgutils.alloca_once(builder, cgutils.intp_t, STACK_BYTES // 8)
+        words = cgutils.alloca_once(builder, cgutils.intp_t, STACK_BYTES // WORD)
         return builder.ptrtoint(words, cgutils.intp_t)
 
     return types.intp(), emit
 
 
-@intrinsic
-def take_ticket(_: Any, counter: Any) -> tuple[Any, Callable]:
-    """Add 1 to the word at `counter`, atomically, and return what it was."""
+def _atomic(operation: str) -> Any:
+    """An intrinsic that changes the word at an address, and returns what it was."""
 
+    def change(_: Any, address: Any, value: Any) -> tuple[Any, Callable]:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            return builder.atomic_rmw(operation, builder.inttoptr(args[0], WORD_POINTER), args[1], "seq_cst")
+
+        return types.intp(types.intp, types.intp), emit
+
+    return intrinsic(change)
+
+
+atomic_add, atomic_swap = _atomic("add"), _atomic("xchg")
+
+
+@intrinsic
+def atomic_read(_: Any, address: Any) -> tuple[Any, Callable]:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        word = builder.inttoptr(args[0], cgutils.intp_t.as_pointer())
-        return builder.atomic_rmw("add", word, cgutils.intp_t(1), "monotonic")
+        return builder.load_atomic(builder.inttoptr(args[0], WORD_POINTER), "seq_cst", WORD)
 
     return types.intp(types.intp), emit
+
+
+@intrinsic
+def atomic_replace(_: Any, address: Any, old: Any, new: Any) -> tuple[Any, Callable]:
+    """Whether the word at `address` was `old`, in which case it is now `new`."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        outcome = builder.cmpxchg(builder.inttoptr(args[0], WORD_POINTER), args[1], args[2], "seq_cst")
+        return builder.extract_value(outcome, 1)
+
+    return types.boolean(types.intp, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -82,6 +131,10 @@ def fence(_: Any) -> tuple[Any, Callable]:
     """Make streamed stores visible to other threads."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.fence("seq_cst")
+        if context.codegen().magic_tuple()[0].startswith("x86"):  # LLVM's own fence is a locked `or` there
+            kind = ir.FunctionType(ir.VoidType(), [])
+            builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.sse.sfence"), [])
+        else:
+            builder.fence("seq_cst")
 
     return types.none(), emit

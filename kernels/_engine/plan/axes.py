@@ -1,78 +1,110 @@
-"""Reduce a strided copy to as few axes as describe it, and find the two that a mover should work on."""
+"""Reduce a strided copy to as few axes as describe it, and find those that a mover should work on."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from .recipes import LINE
 
 SHORT_AXIS = 16  # a loop this short is not worth starting
+MOST_FOLDED = 1 << 14  # each takes a row in a table
 
 
 class Axis(NamedTuple):
-    """A length, and the stride in bytes on each side."""
+    """A length, and the stride in bytes on each side and among a conversion's values."""
 
     size: int = 1
     source: int = 0
     target: int = 0
+    values: int = 0
+
+    @property
+    def source_order(self) -> float:
+        """Sorts the source's fastest axis first, and a broadcast one last."""
+        return abs(self.source) or math.inf
 
 
 class Grid(NamedTuple):
-    """The two axes of a mover. If it `joins`, the pieces are read and the whole is written."""
+    """The axes that a mover works on. If it `joins`, the pieces are read and the whole is written."""
 
     pieces: Axis
     rows: Axis
-    joins: bool
-    folded: tuple[Axis, ...] = ()  # the inner and the outer axis, if `pieces` counts over two
+    joins: bool = False
+    folded: tuple[Axis, ...] = ()  # those that `pieces` counts over, if there are several, innermost first
+    cell: tuple[Axis, ...] = ()  # those inside a row of the only piece
 
     def stride_in_whole(self, axis: Axis) -> int:
         return axis.target if self.joins else axis.source
 
+    def others(self, axes: Sequence[Axis]) -> list[Axis]:
+        """No two axes are equal, since no two elements of a target share memory."""
+        taken = (self.rows, *(self.folded or [self.pieces]), *self.cell)
+        return [axis for axis in axes if axis not in taken]
 
-def simplify(axes: list[Axis], source_size: int, target_size: int) -> tuple[list[Axis], int]:
-    """Drop axes of length 1, merge those that continue each other, and fold a dense one into the element.
 
-    Returns the rest, the target's fastest first, and the bytes of source in the widened element.
-    """
+def merge(axes: Sequence[Axis]) -> list[Axis]:
+    """Drop axes of length 1 and merge those that continue each other. The target's fastest comes first."""
     merged: list[Axis] = []
     for axis in sorted((axis for axis in axes if axis.size != 1), key=lambda axis: abs(axis.target)):
-        inner = merged[-1] if merged else None
-        if inner and (axis.source, axis.target) == (inner.size * inner.source, inner.size * inner.target):
-            merged[-1] = inner._replace(size=inner.size * axis.size)
+        if merged and axis[1:] == tuple(merged[-1].size * stride for stride in merged[-1][1:]):
+            merged[-1] = merged[-1]._replace(size=merged[-1].size * axis.size)
         else:
             merged.append(axis)
-    if merged and (merged[0].source, merged[0].target) == (source_size, target_size):
-        return merged[1:], source_size * merged[0].size
-    return merged, source_size
+    return merged
 
 
-def grids(axes: list[Axis], pieces: Axis | None, joins: bool) -> list[Grid]:
-    """The ways to see simplified `axes` as rows of pieces, best first. `pieces` is given if the caller has fixed it."""
-    by_source = sorted(axes, key=lambda axis: abs(axis.source) or math.inf)
+def grids(axes: Sequence[Axis], pieces: Axis | None, joins: bool) -> list[Grid]:
+    """The ways to see merged `axes` as rows of pieces, best first. `pieces` is given if the caller has fixed it."""
     if not axes:
         return [Grid(pieces or Axis(), Axis(), joins)]
+    in_source, in_target = min(axes, key=lambda axis: axis.source_order), axes[0]
     if pieces:
-        return [Grid(pieces, by_source[0] if joins else axes[0], joins)]
-    if axes[0] is not by_source[0]:  # a transposition
-        return [Grid(by_source[0], axes[0], False), Grid(axes[0], by_source[0], True)]
-    return [Grid(Axis(), axes[0], False)]
+        return [Grid(pieces, in_source if joins else in_target, joins)]
+    if in_source != in_target:  # a transposition
+        return [Grid(in_source, in_target, joins=False), Grid(in_target, in_source, joins=True)]
+    return [Grid(Axis(), in_target)]
 
 
-def fold(grid: Grid, axes: list[Axis]) -> Grid:
-    """Add to a short axis of pieces the axis that continues it in the whole, so that tiles find whole lines there.
+def fold(grid: Grid, axes: Sequence[Axis]) -> Grid:
+    """Add to a short axis of pieces those that continue it in the whole, so that tiles find whole lines there.
 
     Reversing the axes of an RGB image then costs 2 copies, not 13.
     """
-    inner = grid.pieces
-    extent = inner.size * grid.stride_in_whole(inner)
-    if not 0 < abs(extent) <= LINE:
-        return grid
-    for outer in axes:
-        if grid.stride_in_whole(outer) == extent and outer is not grid.rows:
-            return grid._replace(pieces=inner._replace(size=inner.size * outer.size), folded=(inner, outer))
-    return grid
+    following = {grid.stride_in_whole(axis): axis for axis in grid.others(axes)}
+    folded, count, step = [grid.pieces], grid.pieces.size, grid.stride_in_whole(grid.pieces)
+    while 0 < abs(count * step) <= LINE and (outer := following.get(count * step)):
+        if count * outer.size > MOST_FOLDED:
+            break
+        folded.append(outer)
+        count *= outer.size
+    return grid._replace(pieces=grid.pieces._replace(size=count), folded=tuple(folded)) if folded[1:] else grid
 
 
-def lengthen(grid: Grid, axes: list[Axis]) -> Grid:
+def lengthen(grid: Grid, axes: Sequence[Axis]) -> Grid:
     """Trade a short row axis for a long one."""
-    long = [axis for axis in axes if axis.size >= SHORT_AXIS and axis is not grid.pieces]
+    long = [axis for axis in axes if axis.size >= SHORT_AXIS and axis != grid.pieces]
     return grid._replace(rows=long[0]) if long and grid.rows.size < SHORT_AXIS else grid
+
+
+def neighbourhood(axes: Sequence[Axis], most: int) -> list[int]:
+    """How much of each axis makes a block of about `most` elements that is as compact as can be on both sides."""
+    lengths = [1] * len(axes)
+    strides = [min(axis.source_order, abs(axis.target)) for axis in axes]
+    while unfinished := [i for i, axis in enumerate(axes) if lengths[i] < axis.size]:
+        if 3 * math.prod(lengths) > 2 * most:
+            break
+        nearest = min(unfinished, key=lambda i: lengths[i] * strides[i])
+        size = axes[nearest].size
+        lengths[nearest] = size if size <= 3 * lengths[nearest] else 2 * lengths[nearest]
+    # The last part of an axis overlaps the one before it, and equal parts keep that waste small.
+    return [-(-axis.size // -(-axis.size // length)) for axis, length in zip(axes, lengths)]
+
+
+def offsets(axes: Sequence[Axis], side: str) -> np.ndarray:
+    """Of every element on one side, such as "source". The first axis is the fastest."""
+    found = np.zeros(1, np.intp)
+    for axis in axes:
+        found = np.add.outer(np.arange(axis.size) * getattr(axis, side), found).ravel()
+    return found

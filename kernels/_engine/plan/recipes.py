@@ -1,15 +1,37 @@
 """Recipes: all that is fixed when a mover is compiled. Equal recipes share one kernel."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 LINE = 64  # bytes in a cache line: what a mover tries to write at a time
 
 
-class Cast(NamedTuple):
-    """`(target(x) - mean) / std` on the way to each store. Types are a NumPy kind and a size, such as "u1"."""
+class Number(NamedTuple):
+    kind: Literal["bool", "unsigned", "signed", "float", "bfloat"]
+    size: int
+    swapped: bool = False  # its bytes are in the other order
 
-    source: str
-    target: str
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in ("bool", "unsigned", "signed")
+
+
+HALF, SINGLE, DOUBLE = Number("float", 2), Number("float", 4), Number("float", 8)
+
+
+class Cast(NamedTuple):
+    """A conversion as a kernel sees it: the types and the terms of the formula, but not their values."""
+
+    source: Number
+    target: Number
+    working: Number
+    terms: tuple[str, ...] = ()  # those of scale, offset, mean and std that were given
+    keeps_signalling: bool = False  # NaNs pass to and from float16 as in NumPy's software, which does not quiet them
+    per_element: bool = False  # values change along a run, and are loaded as vectors
+
+    @property
+    def value_bytes(self) -> int:
+        """As in NumPy, half precision is computed in single and rounded after each term."""
+        return max(4, self.working.size)
 
 
 class LongRuns(NamedTuple):
@@ -19,69 +41,91 @@ class LongRuns(NamedTuple):
 
 
 class ShortRuns(NamedTuple):
-    """Runs of `least` to `most` bytes, moved by inline loads and stores. A `most` above a line means any length."""
+    """Runs of any length at any stride, moved by inline loads and stores."""
 
-    least: int
-    most: int
-    cast: Cast | None
+    cast: Cast | None = None
     name: str = "short runs"
 
 
+class Gather(NamedTuple):
+    """A block of many short axes is staged in the cache, and its elements are picked by a table."""
+
+    name: str = "table gather"
+
+
 class Weave(NamedTuple):
-    """One vector step: `rows` rows of the pieces found at `offsets` in a row, `widths` bytes each."""
+    """One vector step: `rows` rows of the pieces found at `offsets` in a row of the whole, `widths` bytes each.
+
+    A *shuffle* holds whole rows, `pitch` bytes apart. A *tile* holds a few neighbouring pieces out of many, in rows
+    that may lie anywhere. Sizes are the whole's: a conversion happens on the side of the pieces.
+    """
 
     joins: bool
+    tiled: bool
     offsets: tuple[int, ...]
     widths: tuple[int, ...]
-    pitch: int  # bytes from row to row; 0 in a tile, whose rows may lie anywhere
     rows: int
     vector: int  # bytes in a register
-    cast: Cast | None
-    skips: bool  # some pieces have no target
+    pitch: int = 0
+    cell: tuple[int, ...] = ()  # where the elements of the only piece lie in a row, if not side by side
+    cast: Cast | None = None
+    skips: bool = False  # some pieces have no target
     relays: bool = False  # targets that do not start on a line are streamed by way of scratch
 
     @property
     def name(self) -> str:
-        return "vector shuffle" if self.pitch else "vector tiles"
+        return "vector tiles" if self.tiled else "vector shuffle"
+
+    @property
+    def lead(self) -> int:
+        """Bytes from the start of a row to the first element of its first piece."""
+        return (self.cell or self.offsets)[0]
 
     @property
     def extent(self) -> int:
         """Bytes from the start of a row to the end of its last piece."""
+        if self.cell:
+            return max(self.cell) + self.widths[0] // len(self.cell)
         return max(offset + width for offset, width in zip(self.offsets, self.widths))
 
     @property
     def row_bytes(self) -> int:
         """What a step covers of one row, gaps included."""
-        return abs(self.pitch) or self.extent
+        return self.extent if self.tiled else abs(self.pitch)
 
     @property
     def lane_step(self) -> int:
         """Bytes from one piece to the next in a tile. A shuffle never moves along a row."""
-        return 0 if self.pitch else self.offsets[1] - self.offsets[0]
+        return self.offsets[1] - self.offsets[0] if self.tiled else 0
 
     @property
-    def piece_bytes(self) -> int:
+    def target_bytes(self) -> int:
         """What a step moves of the first piece, as the target counts it."""
-        return converted_size(self.rows * self.widths[0], self.cast)
+        size = self.rows * self.widths[0]
+        return size if self.joins else target_size(size, self.cast)
 
     @property
     def writes_lines(self) -> bool:
         """Whether every store of a step is a whole line."""
         if self.joins:
-            return (self.rows * self.pitch or self.extent) % LINE == 0
-        return all(converted_size(self.rows * width, self.cast) % LINE == 0 for width in self.widths)
+            return (self.extent if self.tiled else self.rows * self.pitch) % LINE == 0
+        return all(self.in_piece(self.rows * width) % LINE == 0 for width in self.widths)
+
+    def in_piece(self, size: int) -> int:
+        """What `size` bytes of the whole take up in a piece."""
+        return source_size(size, self.cast) if self.joins else target_size(size, self.cast)
 
 
-Recipe = LongRuns | ShortRuns | Weave
+Recipe = LongRuns | ShortRuns | Gather | Weave
 
 
-def type_size(code: str) -> int:
-    return int(code[1:])
-
-
-def converted_size(size: int, cast: Cast | None) -> int:
+def target_size(size: int, cast: Cast | None) -> int:
     """What `size` bytes of the source take up in the target."""
-    return size // type_size(cast.source) * type_size(cast.target) if cast else size
+    return size // cast.source.size * cast.target.size if cast else size
+
+
+def source_size(size: int, cast: Cast | None) -> int:
+    return size // cast.target.size * cast.source.size if cast else size
 
 
 def power_of_two_above(value: int) -> int:

@@ -1,0 +1,120 @@
+"""Allocate results so that the movers can write whole cache lines. NumPy does it, since it asks for huge pages."""
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from unweave.shapes._inside import Dims
+
+from .._engine.plan.recipes import LINE
+from .._engine.runtime.headers import address
+from .request import Cut, Join, Request
+
+ALIGNED_FROM = 32 << 10  # aligning takes a microsecond
+PADDED_FROM = 1 << 10
+# Pieces share allocations of at most this, so one that is kept holds little else. glibc's malloc also reuses blocks
+# under 32 MiB, up to two of them. Larger ones come as fresh pages, and zeroing those takes twice as long as the move.
+SHARED_BYTES = (32 << 20) - (64 << 10)
+
+Allocator = Callable[[np.dtype], np.ndarray | tuple[np.ndarray, ...]]
+
+
+def allocator(request: Request) -> Allocator:
+    """A function of the request's dtype that makes its results. Equal pieces may come as one stack."""
+    shape, dtype = request.shape, request.dtype
+    small = request.written < ALIGNED_FROM
+    if request.join is Join.FIELDS and sum(dtype[name].itemsize for name in request.fields) != dtype.itemsize:
+        return functools.partial(np.zeros, shape)
+    if request.cut is Cut.ONE or (request.cut is Cut.UNSTACK and small):
+        return functools.partial(np.empty if small else array, shape)
+    if request.cut is Cut.UNSTACK:
+        return functools.partial(equal_pieces, shape[0], shape[1:])
+    shapes, dtypes = zip(*request.results()) if request.count else ((), ())
+    if request.cut is Cut.FIELDS:
+        return lambda _: _ragged_pieces(shapes, dtypes)
+    if small:
+        return lambda dtype: tuple([np.empty(shape, dtype) for shape in shapes])
+    return lambda dtype: _ragged_pieces(shapes, (dtype,) * len(shapes))
+
+
+def array(shape: Dims, dtype: np.dtype) -> np.ndarray:
+    size = math.prod(shape) * dtype.itemsize
+    if size < ALIGNED_FROM or dtype.hasobject:
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, *_aligned(size))
+
+
+def equal_pieces(count: int, shape: Dims, dtype: np.dtype) -> np.ndarray | tuple[np.ndarray, ...]:
+    """One array whose first axis counts the pieces, or an array for each."""
+    strides = stack_strides(shape, dtype.itemsize)
+    most = most_in_a_stack(strides[0])
+    if count > most:
+        stacks = (equal_pieces(min(most, count - start), shape, dtype) for start in range(0, count, most))
+        return tuple(itertools.chain.from_iterable(map(each, stacks)))
+    if dtype.hasobject:
+        return np.empty((count, *shape), dtype)
+    return np.ndarray((count, *shape), dtype, *_aligned(count * strides[0]), strides)
+
+
+def most_in_a_stack(pitch: int) -> int:
+    return max(1, SHARED_BYTES // max(1, pitch))
+
+
+def each(stack: Any) -> tuple:
+    """The pieces of a stack, as views."""
+    if isinstance(stack, np.ndarray) and stack.ndim == 1:  # iterating would give scalars
+        return tuple(stack[index, ...] for index in range(len(stack)))
+    # Without a limit, iteration ends by raising an IndexError, which takes half a microsecond.
+    return tuple(itertools.islice(stack, len(stack)))
+
+
+def unstacker(shape: Dims) -> Callable[[np.ndarray], tuple]:
+    """`each`, or a quicker function for a stack of this shape."""
+    return operator.itemgetter(*range(shape[0])) if len(shape) > 1 and 1 < shape[0] <= 32 else each
+
+
+@functools.lru_cache(maxsize=256)
+def stack_strides(shape: Dims, itemsize: int) -> Dims:
+    size, *strides = (itemsize * math.prod(shape[dim:]) for dim in range(len(shape) + 1))
+    return _pitch(size) if size >= PADDED_FROM else size, *strides
+
+
+def _ragged_pieces(shapes: tuple[Dims, ...], dtypes: tuple[np.dtype, ...]) -> tuple[np.ndarray, ...]:
+    sizes = [
+        0 if dtype.hasobject else _pitch(math.prod(shape) * dtype.itemsize) for shape, dtype in zip(shapes, dtypes)
+    ]
+    pieces, left, room = [], sum(sizes), 0
+    for index, (shape, dtype, size) in enumerate(zip(shapes, dtypes, sizes)):
+        if size > room:
+            room = left if left <= SHARED_BYTES else _fitting(sizes, index)
+            memory, offset = _aligned(room)
+        pieces.append(np.ndarray(shape, dtype, memory, offset) if size else np.empty(shape, dtype))
+        if size:
+            offset, room, left = offset + size, room - size, left - size
+    return tuple(pieces)
+
+
+def _fitting(sizes: list[int], first: int) -> int:
+    """The bytes of as many pieces from `first` on as may share an allocation."""
+    total = sizes[first]
+    for index in range(first + 1, len(sizes)):
+        if total + sizes[index] > SHARED_BYTES:
+            break
+        total += sizes[index]
+    return total
+
+
+def _pitch(size: int) -> int:
+    """An odd number of lines, so that pieces fall into different sets of the cache."""
+    return (-(-size // LINE) | 1) * LINE
+
+
+def _aligned(size: int) -> tuple[np.ndarray, int]:
+    """A buffer, and the offset in it of `size` bytes that start on a line."""
+    memory = np.empty(size + LINE, np.uint8)
+    return memory, -address(memory) % LINE

@@ -1,0 +1,123 @@
+"""Prepare each kind of call once. Two calls are of one kind only if the same checks would pass for both."""
+
+import dataclasses
+import operator
+import sys
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from unweave.shapes._inside import Target
+
+from .._engine.codegen import jit
+from .._engine.runtime import survey
+from .._engine.runtime.survey import MIXED_DTYPES, NOT_ARRAYS, OTHER_ARGUMENTS, Group, group
+from . import targets
+from .arguments import check_parallel
+from .converting import Converting
+from .prepared import Allocating, Prepared
+from .request import Request
+
+Out = Target | tuple[Target, ...] | None
+
+MOST_BYTES = 32 << 20
+ENTRY_BYTES, PIECE_BYTES = 64 << 10, 200  # generous: tables of offsets, and a row in each table for a piece
+
+_calls: dict[Hashable, Prepared] = {}
+_held_bytes = 0
+_dtype = operator.attrgetter("dtype")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Function:
+    """A public function. Its arguments are always `parallel`, `dtype`, `scale`, `offset`, `mean`, `std`, its own."""
+
+    describe: Callable[..., Request]  # of the sources as a Group, a Converting, and its own arguments
+    inputs: str = "x"  # their name in messages
+    cuts: bool = False  # it has several results
+    out: str = "out"
+
+    def request(self, sources: Group, out: Out, arguments: tuple) -> Request:
+        """Check all but shared memory, and describe the call."""
+        check_parallel(arguments[0])
+        outs = out if isinstance(out, tuple) else () if out is None else (out,)
+        converting = Converting._make((*arguments[1:6], outs[0].dtype if outs else None))
+        request = self.describe(sources, converting, *arguments[6:])
+        if max(request.shape, default=0) > sys.maxsize or request.written > sys.maxsize:
+            raise ValueError(f"the result would have shape {request.shape}, which is too large for any array")
+        return request if out is None else targets.fitted(request, group(outs), out is not outs, self.out)
+
+
+def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prepared | None:
+    """The prepared call, an Allocating one if there is no `out`. None unless all the arrays are exact ndarrays."""
+    outs: tuple = () if out is None else out if type(out) is tuple else (out,)
+    signature = _sign(sources, outs, arguments)
+    flags = signature[0]
+    if flags & NOT_ARRAYS:
+        return None
+    key: tuple = function, signature, type(out), sources[0].dtype, outs[0].dtype if outs else None
+    try:
+        if flags & OTHER_ARGUMENTS:
+            key += (*[value if value is None else _frozen(value) for value in arguments],)
+        if flags & MIXED_DTYPES:
+            key += (*map(_dtype, sources), *map(_dtype, outs))
+        return _calls[key]
+    except KeyError:
+        keeps = True
+    except TypeError:  # an argument that may change, or is used up by a look
+        keeps = False
+    inputs = group(sources)
+    request = function.request(inputs, out, arguments)
+    call = Allocating(request, arguments[0], sources[0].dtype) if out is None else Prepared(request, arguments[0])
+    # A StringDType holds its array's strings.
+    if keeps and jit.ENABLED and not any(array.dtype.hasobject for array in sources[: 1 if inputs.one_dtype else None]):
+        _keep(key, call, len(sources) + request.count, 2 * len(signature))
+    return call
+
+
+def forget() -> None:
+    global _held_bytes
+    _calls.clear()
+    _held_bytes = 0
+
+
+def _keep(key: Hashable, call: Prepared, pieces: int, key_bytes: int) -> None:
+    global _held_bytes
+    conversion, picks = call.request.conversion, call.request.picks
+    pieces += (0 if picks is None else 8 * len(picks)) + (sum(map(len, conversion.values)) if conversion else 0)
+    size = ENTRY_BYTES + key_bytes + pieces * PIECE_BYTES
+    if size <= MOST_BYTES:
+        if _held_bytes + size > MOST_BYTES:
+            forget()
+        _calls[key] = call
+        _held_bytes += size
+
+
+def _frozen(value: Any) -> tuple:
+    """A key for an argument's present value. `1 == 1.0 == True` and `0.0 == -0.0`, but their keys differ."""
+    kind = type(value)
+    if kind is list or kind is tuple:
+        kinds = set(map(type, value))
+        if kinds == {int} or (kinds == {float} and 0.0 not in value):
+            return *kinds, *value
+        return kind, *map(_frozen, value)
+    if kind is float:
+        return kind, value or repr(value)
+    if kind in (int, str, bool, range, type, type(None)) or isinstance(value, np.dtype):
+        return kind, value
+    if (kind is np.ndarray or isinstance(value, np.number | np.bool_)) and value.dtype.kind in "biuf":
+        return kind, value.dtype, value.shape, value.tobytes()
+    raise TypeError("no key")
+
+
+def _first_signature(sources: tuple, outs: tuple, arguments: tuple) -> bytes:
+    """Puts the kernel in its own place, since one more call in Python would add a twentieth to a small move."""
+    global _sign
+    if not jit.ENABLED:
+        return b"\0" if set(map(type, sources + outs)) == {np.ndarray} else survey.NO_SIGNATURE
+    _sign = survey.signer()
+    return _sign(sources, outs, arguments)
+
+
+_sign: Callable[[tuple, tuple, tuple], bytes] = _first_signature

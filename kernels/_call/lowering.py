@@ -1,0 +1,181 @@
+"""A request as transfers for the engine. Pieces that are alike are described together, from the first of them."""
+
+import math
+
+import numpy as np
+
+from .._engine.plan import transfers
+from .._engine.plan.axes import Axis
+from .._engine.plan.moves import Move, Setting
+from .._engine.plan.transfers import Transfer, places
+from .._engine.runtime.headers import address
+from .._engine.runtime.program import Program, setting_for
+from .._engine.runtime.schedule import Parallel
+from .._engine.runtime.survey import Group
+from .conversion import same_type
+from .pairs import Pair, has_holes, pairs, without_holes
+from .request import Cut, Join, Request
+
+MOST_BANDED = 64
+
+
+def all_pairs(request: Request, sources: tuple, targets: tuple) -> list[Pair]:
+    found = [pair for pair in pairs(request, sources, targets) if pair.target.nbytes]
+    spares = request.spares_holes or request.join is Join.FIELDS
+    return [part for pair in found for part in without_holes(pair)] if spares else found
+
+
+def suits_engine(pair: Pair) -> bool:
+    """Python objects, promotion and rare conversions are left to NumPy."""
+    if pair.conversion:
+        return not pair.conversion.crossed and pair.conversion.cast(pair.source.dtype) is not None
+    return same_type(pair.source.dtype, pair.target.dtype) and not pair.source.dtype.hasobject
+
+
+def program(request: Request, sources: Group, targets: Group, parallel: Parallel) -> Program | None:
+    """None if NumPy must do the work. It serves any arrays of these layouts."""
+    setting = setting_for(request.written, targets.misaligned, parallel)
+    lowering = _Lowering(request, sources, targets, setting)
+    if together := lowering.together():
+        return Program(together, setting, parallel)
+    found = all_pairs(request, sources.arrays, targets.arrays)
+    if not found or not all(map(suits_engine, found)):
+        return None
+    apart = [transfer for pair in found for transfer in lowering.one(pair)]
+    return Program(apart, setting, parallel, banded=1 < len(apart) <= MOST_BANDED)
+
+
+class _Lowering:
+    def __init__(self, request: Request, sources: Group, targets: Group, setting: Setting) -> None:
+        self.request, self.sources, self.targets, self.setting = request, sources.arrays, targets.arrays, setting
+        self.joins = request.join is not Join.ONE
+        self.pieces = sources if self.joins else targets
+        self.whole = self.targets[0] if self.joins else self.sources[0].transpose(request.axes)
+
+    def one(self, pair: Pair) -> list[Transfer]:
+        if pair.picks is None:
+            return [self._plain(pair)]
+        picks, strides = pair.picks, (pair.source.strides[pair.axis], pair.target.strides[pair.axis])
+        first, steps = self._plain(pair.piece(0), pair), set(np.diff(picks).tolist())
+        value_bytes = _value_bytes(first)
+        if len(steps) <= 1:  # a view: one more axis
+            axis = Axis(len(picks), strides[0] * min(steps, default=0), strides[1], value_bytes)
+            return [first._replace(move=first.move._replace(axes=(*first.move.axes, axis)))]
+        numbers = np.arange(len(picks))
+        shifts = places(
+            len(picks),
+            source_offset=picks * strides[0],
+            target_offset=numbers * strides[1],
+            values=numbers * value_bytes,
+        )
+        first.origins["source_offset"] -= picks[0] * strides[0]
+        if abs(strides[1]) == pair.target.itemsize and abs(strides[0]) != pair.source.itemsize:
+            return transfers.alike(first, shifts, Axis(len(picks), 0, strides[1]), numbers, True, self.setting)
+        return transfers.alike(first, shifts, Axis(pair.source.shape[pair.axis], *strides), picks, False, self.setting)
+
+    def together(self) -> list[Transfer]:
+        """Empty if the pieces have too little in common."""
+        request = self.request
+        if request.fields:
+            return self._fields()
+        if (
+            len(self.pieces.arrays) < 2
+            or not self.pieces.one_dtype
+            or (request.spares_holes and has_holes(request.dtype))
+        ):
+            return []
+        first = next(pairs(request, self.sources, self.targets))
+        if not suits_engine(first):
+            return []
+        if self.pieces.uniform and (request.join is not Join.FLATTEN or not self.pieces.contiguous):
+            return self._alike(first)
+        return self._ragged(first) if self.pieces.contiguous else []
+
+    def _alike(self, first: Pair) -> list[Transfer]:
+        request, whole = self.request, self.whole
+        axis = request.axes.index(0) if request.join is Join.STACK else request.axis
+        count = len(self.pieces.arrays) if request.join is not Join.STACK else whole.shape[axis]
+        numbers = positions = np.arange(count)
+        size, stride = count, whole.strides[axis]
+        picks = request.picks if axis == request.axis else None
+        if request.cut is Cut.UNSTACK:
+            size, positions = whole.shape[0], numbers if picks is None else picks
+        elif request.join is not Join.STACK:  # as if the axis were two
+            length = first.source.size if request.join is Join.FLATTEN else first.source.shape[axis]
+            if request.spans is not None and (request.spans[:, 0] != numbers * length).any():
+                return []
+            stride *= length
+        varies = request.conversion if axis == request.axis else None
+        found = (
+            self.one(first)
+            if first.picks is not None
+            else [self._plain(first, first._replace(conversion=varies or first.conversion))]
+        )
+        shifts = places(count, values=numbers * (_value_bytes(found[0]) if varies else 0))
+        if self.joins:
+            shifts["source"] = (numbers if picks is None else picks) - first.reads
+            shifts["target_offset"], along = positions * stride, Axis(size, 0, stride)
+        else:
+            shifts["target"], shifts["source_offset"], along = numbers, positions * stride, Axis(size, stride, 0)
+            found[0].origins["source_offset"] -= positions[0] * stride
+        alike = (transfers.alike(part, shifts, along, positions, self.joins, self.setting) for part in found)
+        return [transfer for parts in alike for transfer in parts]
+
+    def _ragged(self, first: Pair) -> list[Transfer]:
+        """A piece's share of a row is one run, so the whole must be dense from the axis on."""
+        request, whole, axis = self.request, self.whole, self.request.axis
+        if request.join is Join.FLATTEN:
+            lengths = np.array([source.size for source in self.sources])
+        elif self.pieces.shapes is not None:
+            lengths = self.pieces.shapes[:, axis]
+        else:
+            return []
+        if not whole[(0,) * axis].flags.c_contiguous:
+            return []
+        starts = np.cumsum(lengths) - lengths if request.spans is None else request.spans[:, 0]
+        numbers = math.prod(whole.shape[axis + 1 :])
+        sizes = numbers * first.source.itemsize, numbers * first.target.itemsize
+        return [self._spread(self._plain(first), whole.shape[:axis], sizes, starts, lengths)]
+
+    def _fields(self) -> list[Transfer]:
+        """Plain columns are a split or a concat of the records' bytes, with gaps."""
+        found = list(pairs(self.request, self.sources, self.targets))
+        plain = all(suits_engine(pair) and not pair.conversion and not has_holes(pair.target.dtype) for pair in found)
+        if not plain or not all(column.flags.c_contiguous for column in self.pieces.arrays):
+            return []
+        fields = [self.whole.dtype.fields[name][:2] for name in self.request.fields]
+        starts, lengths = np.array([(start, dtype.itemsize) for dtype, start in fields]).T
+        return [self._spread(self._plain(found[0]), self.whole.shape, (1, 1), starts, lengths)]
+
+    def _spread(
+        self, like: Transfer, outer: tuple[int, ...], sizes: tuple[int, int], starts: np.ndarray, lengths: np.ndarray
+    ) -> Transfer:
+        """Contiguous pieces that take `lengths` elements of each row. `sizes` are an element's bytes on each side."""
+        in_piece, in_whole = sizes if self.joins else sizes[::-1]
+        axes = []
+        for dim, size in enumerate(outer):
+            strides = in_piece * math.prod(outer[dim + 1 :]), self.whole.strides[dim]
+            axes.append(Axis(size, *(strides if self.joins else strides[::-1])))
+        piece_side, whole_side = ("source", "target_offset") if self.joins else ("target", "source_offset")
+        columns = {piece_side: np.arange(len(starts)), whole_side: starts * in_whole}
+        first = Transfer(Move(tuple(axes), sizes[0], like.move.cast), places(1))
+        return transfers.ragged(first, places(len(starts), length=lengths, **columns), starts, self.joins)
+
+    def _plain(self, pair: Pair, among: Pair | None = None) -> Transfer:
+        """A pair with no picks. If it is the first piece of a larger one, it takes the values of all."""
+        source, target, conversion = pair.source, pair.target, (among or pair).conversion
+        cast = conversion.cast(source.dtype) if conversion else None
+        axes = [Axis(*axis) for axis in zip(target.shape, source.strides, target.strides)]
+        if cast and pair.conversion and pair.conversion.varies:
+            axes[pair.axis] = axes[pair.axis]._replace(values=cast.value_bytes)
+        origin = places(1)
+        in_source, in_target = address(self.sources[pair.reads]), address(self.targets[pair.writes])
+        origin[0] = pair.reads, address(source) - in_source, pair.writes, address(target) - in_target, 0, 0
+        values = conversion.table(cast) if conversion and cast else None
+        return Transfer(Move(tuple(axes), source.itemsize, cast), origin, values=values)
+
+
+def _value_bytes(transfer: Transfer) -> int:
+    """From one piece's values to the next's."""
+    values = transfer.values
+    return values.itemsize if values is not None and values.shape[1] > 1 else 0

@@ -1,0 +1,76 @@
+"""What a public function asks for. Every one is a case of:  join -> permute -> pick -> convert -> cut."""
+
+import dataclasses
+import enum
+import math
+
+import numpy as np
+
+from unweave.shapes._inside import Dims
+
+from .conversion import Conversion
+
+
+class Join(enum.Enum):
+    """How the inputs form one tensor."""
+
+    ONE = enum.auto()
+    STACK = enum.auto()  # along a new first axis
+    CONCAT = enum.auto()  # along `axis`
+    FLATTEN = enum.auto()  # each in row-major order, end to end
+    FIELDS = enum.auto()  # as the `fields` of records
+
+
+class Cut(enum.Enum):
+    """How that tensor becomes the results. A request joins or cuts, never both."""
+
+    ONE = enum.auto()
+    UNSTACK = enum.auto()  # a piece for each index of the first axis
+    SPLIT = enum.auto()  # a piece for each of the `spans` of `axis`
+    FIELDS = enum.auto()  # a column for each of the `fields`
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Request:
+    shape: Dims  # after the picks and before the cut
+    dtype: np.dtype  # of the results, or of the records
+    axes: Dims  # the permutation
+    join: Join = Join.ONE
+    cut: Cut = Cut.ONE
+    axis: int = 0  # of `shape`. Picks, the conversion's values, concat and split all go along it
+    picks: np.ndarray | None = None  # counted from the front
+    conversion: Conversion | None = None
+    spans: np.ndarray | None = None  # a start and a length in each row
+    fields: tuple[str, ...] = ()
+    spares_holes: bool = False  # bytes of a record that belong to no field are not ours to write
+
+    @property
+    def count(self) -> int:
+        """Of the results."""
+        if self.spans is not None:
+            return len(self.spans)
+        if self.cut is Cut.FIELDS:
+            return len(self.fields)
+        return self.shape[0] if self.cut is Cut.UNSTACK else 1
+
+    @property
+    def written(self) -> int:
+        """Bytes in all the results."""
+        if self.cut in (Cut.ONE, Cut.UNSTACK):
+            return math.prod(self.shape) * self.dtype.itemsize
+        return sum(math.prod(shape) * dtype.itemsize for shape, dtype in self.results())
+
+    def uncut(self) -> "Request":
+        """With one stack in the place of its pieces."""
+        return dataclasses.replace(self, cut=Cut.ONE)
+
+    def results(self) -> list[tuple[Dims, np.dtype]]:
+        if self.cut is Cut.FIELDS:
+            fields = [self.dtype[name] for name in self.fields]
+            return [
+                (self.shape + field.shape, self.conversion.dtype if self.conversion else field.base) for field in fields
+            ]
+        if self.spans is not None:
+            before, after = self.shape[: self.axis], self.shape[self.axis + 1 :]
+            return [((*before, length, *after), self.dtype) for length in self.spans[:, 1].tolist()]
+        return [(self.shape[1:] if self.cut is Cut.UNSTACK else self.shape, self.dtype)] * self.count

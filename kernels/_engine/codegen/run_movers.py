@@ -1,0 +1,98 @@
+"""The `@njit` loops that take a block run by run."""
+
+from typing import Any
+
+from ..plan.recipes import LINE, ShortRuns, source_size
+from .pointers import memcpy, words_at
+from .run_steps import copy_rows, copy_run, gather_row
+from .steps import AHEAD, prefetch, stream_line
+from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at, stage_at
+
+MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves
+
+
+def long_runs(block: Any) -> None:
+    """Unpack as the textbook has it: outer_size x num_split runs of copy_size, read once and in order."""
+    outer_size, num_split, streams = block.rows, block.count, block.streams != 0
+    rows_ahead = 2 + AHEAD // (num_split * max(LINE, run_at(block.runs).size))
+    for index in range(block.sheet_count):
+        sheet = sheet_at(block.sheets + index * SHEET_BYTES)
+        for outer in range(outer_size):
+            for piece in range(num_split):
+                run = run_at(block.runs + piece * RUN_BYTES)
+                if run.target == NOWHERE:
+                    continue
+                source = run.source + sheet.source + outer * run.source_step
+                target = run.target + sheet.target + outer * run.target_step
+                copy_size = run.size
+                source_ahead, target_ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
+                if outer_size <= rows_ahead or block.sheet_count > 1:
+                    source_ahead, target_ahead = block.next_source, block.next_target
+                if copy_size < MEMCPY_FROM:
+                    aligned = streams and (target | copy_size) % LINE == 0
+                    copy_run(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
+                elif not streams:
+                    memcpy(target, source, copy_size)
+                else:
+                    head = -target % LINE
+                    tail = copy_size - (copy_size - head) % LINE
+                    if head or tail < copy_size:  # the shared lines at each end cannot be streamed
+                        prefetch(None, (target + target_ahead,))
+                        prefetch(None, (target + target_ahead + copy_size,))
+                        memcpy(target, source, head)
+                        memcpy(target + tail, source + tail, copy_size - tail)
+                    for offset in range(head, tail, LINE):
+                        prefetch(None, (source + offset + AHEAD,))
+                        stream_line(None, (target + offset, source + offset))
+
+
+def striding(recipe: ShortRuns) -> Mover:
+    cast = recipe.cast
+    read, written = (cast.source.size, cast.target.size) if cast else (1, 1)
+    value_bytes = cast.value_bytes if cast and cast.per_element else 0
+    unit = max(LINE, source_size(LINE, cast))
+
+    def short_runs(block: Any) -> None:
+        """The general strided loop. A block fits the first cache, so it can be taken a piece at a time."""
+        rows, value_step, term_step = block.rows, block.value_step, block.term_step
+        for index in range(block.sheet_count):
+            sheet = sheet_at(block.sheets + index * SHEET_BYTES)
+            for piece in range(block.count):
+                run = run_at(block.runs + piece * RUN_BYTES)
+                if run.target == NOWHERE:
+                    continue
+                target, source, size = run.target + sheet.target, run.source + sheet.source, run.size
+                steps, values = (run.target_step, run.source_step), words_at(block.values)[piece]
+                ahead = (block.next_target, block.next_source) if size < AHEAD else (AHEAD, AHEAD)
+                # A long run is taken in three parts, so that the middle one is whole lines of the target.
+                head = middle = 0
+                if size >= AHEAD and target % written == 0 and (rows == 1 or run.target_step % LINE == 0):
+                    head = -target % LINE // written * read
+                    middle = (size - head) // unit * unit
+                for part in range(0 if middle else 2, 3):
+                    start = 0 if part == 0 else head if part == 1 else head + middle
+                    length = head if part == 0 else middle if part == 1 else size - start
+                    count, streams = start // read, part == 1 and block.streams != 0
+                    where = target + count * written, source + start, length, rows
+                    converting = values + count * value_bytes, value_step, term_step
+                    copy_rows(recipe, (*where, *steps, *ahead, streams, *converting))
+
+    return short_runs
+
+
+def gather(block: Any) -> None:
+    """Copy a block's stretches into scratch, where no two collide in the cache, and fill the target in order."""
+    run, stage = run_at(block.runs), stage_at(block.stage)
+    size, source, scratch = stage.stretch_bytes, run.source - stage.lead, block.scratch
+    for index in range(stage.stretch_count):
+        copy_run(None, (scratch + index * size, source + words_at(stage.stretches)[index], size, 0, 0, False))
+    share, line = -(-stage.line_count // block.sheet_count), 0
+    for index in range(block.sheet_count):
+        sheet = sheet_at(block.sheets + index * SHEET_BYTES)
+        target, end = run.target + sheet.target, min(line + share, stage.line_count)
+        while line < end:  # memory fetches the next block meanwhile
+            prefetch(None, (source + block.next_source + words_at(stage.lines)[line],))
+            line += 1
+        for offset in range(0, stage.row_count * run.size, LINE):
+            prefetch(None, (target + block.next_target + offset,))
+        gather_row(None, (target, scratch + stage.lead + sheet.source, stage.row, stage.row_count, run.size))

@@ -1,0 +1,144 @@
+"""Steps that copy runs with inline loads and stores. A last move, flush with the end, stands in for a tail:
+
+run    0 1 2 3 4 5 6
+moves  0 1 2 3
+             3 4 5 6
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from numba.core import cgutils
+
+from ..plan.recipes import LINE, ShortRuns, source_size
+from .arithmetic import convert
+from .emitter import INT, Emitter, Value
+from .steps import step
+
+Offsets = Callable[[Callable[[Value, int], None]], None]  # calls its argument with each move's offset and size
+
+
+@step
+def copy_rows(
+    emitter: Emitter,
+    runs: ShortRuns,
+    target: Value,
+    source: Value,
+    size: Value,
+    rows: Value,
+    target_step: Value,
+    source_step: Value,
+    target_ahead: Value,
+    source_ahead: Value,
+    streams: Value,
+    values: Value,
+    value_step: Value,
+    term_step: Value,
+) -> None:
+    """`rows` runs of `size` bytes of source. If it `streams`, each run is whole lines of the target."""
+    builder, cast, word = emitter.builder, runs.cast, size.type
+    widest = max(LINE, source_size(LINE, cast))
+
+    def move(row: Value, streams: bool, offset: Value, unit: int) -> None:
+        def scaled(item_bytes: int) -> Value:
+            return builder.mul(builder.udiv(offset, word(cast.source.size)), word(item_bytes)) if cast else offset
+
+        address = emitter.add(emitter.add(source, builder.mul(row, source_step)), offset)
+        for line in range(0, unit if unit >= 16 else 0, LINE):
+            emitter.prefetch(emitter.add(emitter.add(address, source_ahead), line))
+        vector = emitter.load(address, unit)
+        if cast:
+            own = emitter.add(values, builder.mul(row, value_step))
+            own = emitter.add(own, scaled(cast.value_bytes)) if cast.per_element else own
+            vector = convert(emitter, vector, cast, own, term_step)
+        address = emitter.add(
+            emitter.add(target, builder.mul(row, target_step)), scaled(cast.target.size if cast else 1)
+        )
+        emitter.write(address, vector, streams, target_ahead if unit >= 16 else None)
+
+    def each_row(offsets: Offsets, streams: bool = False) -> None:
+        with cgutils.for_range(builder, rows) as loop:
+            offsets(partial(move, loop.index, streams))
+
+    with builder.if_else(streams) as (streamed, stored):
+        with streamed:
+            each_row(partial(_every, emitter, size, widest), streams=True)
+        with stored:
+            _by_size(emitter, size, cast.source.size if cast else 1, widest, each_row)
+
+
+@step
+def copy_run(
+    emitter: Emitter,
+    _: None,
+    target: Value,
+    source: Value,
+    size: Value,
+    target_ahead: Value,
+    source_ahead: Value,
+    streams: Value,
+) -> None:
+    """One run, for which a call of memcpy would cost too much."""
+
+    def move(streams: bool, offset: Value, unit: int) -> None:
+        address = emitter.add(source, offset)
+        emitter.prefetch(emitter.add(address, source_ahead))
+        emitter.write(emitter.add(target, offset), emitter.load(address, unit), streams, target_ahead)
+
+    with emitter.builder.if_else(streams) as (streamed, stored):
+        with streamed:
+            _every(emitter, size, LINE, partial(move, True))
+        with stored:
+            _by_size(emitter, size, 1, LINE, lambda offsets: offsets(partial(move, False)))
+
+
+@step
+def gather_row(emitter: Emitter, _: None, target: Value, stage: Value, table: Value, count: Value, size: Value) -> None:
+    """Fill `target` with the `count` elements of `size` bytes found at the 32-bit offsets in `table`."""
+    builder = emitter.builder
+    entries = builder.inttoptr(table, INT.as_pointer())
+
+    def move(index: Value, offset: Value, unit: int) -> None:
+        source = emitter.add(stage, builder.sext(builder.load(builder.gep(entries, [index])), size.type))
+        place = emitter.add(target, builder.mul(index, size))
+        emitter.store(emitter.add(place, offset), emitter.load(emitter.add(source, offset), unit))
+
+    def each_element(offsets: Offsets) -> None:
+        with cgutils.for_range(builder, count) as loop:
+            offsets(partial(move, loop.index))
+
+    _by_size(emitter, size, 1, LINE // 2, each_element)
+
+
+def _by_size(emitter: Emitter, size: Value, least: int, widest: int, write: Callable[[Offsets], None]) -> None:
+    """Branch on `size`, and have `write` emit its loop in each branch, for the largest unit that fits."""
+    builder, word = emitter.builder, size.type
+    done = builder.append_basic_block()
+
+    def branch(comparison: str, unit: int, offsets: Callable[[int, Callable[[Value, int], None]], None]) -> None:
+        with builder.if_then(builder.icmp_signed(comparison, size, word(unit))):
+            write(partial(offsets, unit))
+            builder.branch(done)
+
+    def once(unit: int, move: Callable[[Value, int], None]) -> None:
+        move(word(0), unit)
+
+    def overlapping(unit: int, move: Callable[[Value, int], None]) -> None:
+        last = emitter.add(size, -unit)
+        _every(emitter, last, unit, move) if unit == widest else once(unit, move)
+        move(last, unit)
+
+    unit = widest
+    while unit >= least:
+        if unit > least:
+            branch(">" if unit <= 16 else ">=", unit, overlapping)
+        if unit <= 16:
+            branch("==", unit, once)
+        unit //= 2
+    builder.branch(done)
+    builder.position_at_end(done)
+
+
+def _every(emitter: Emitter, end: Value, unit: int, move: Callable[[Value, int], None]) -> None:
+    with cgutils.for_range_slice(emitter.builder, end.type(0), end, end.type(unit)) as (offset, _):
+        move(offset, unit)

@@ -1,0 +1,31 @@
+"""The structs that tell a mover its work.
+
+A block is `rows` runs from each of `count` pieces. A piece's first run is `size` bytes from `source` to `target`, and
+each row advances those addresses by their steps. All that is repeated for each *sheet*, at its two offsets. Every mover
+sees only this, whatever the rank, dtype or function.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import from_dtype, types
+
+from .pointers import record, viewer
+
+# `pieces` lists the runs' addresses on the pieces' side again, densely, and `values` those of their conversions.
+# `streams` asks for stores that pass the cache. `next_source` and `next_target` are the way to the following block.
+BLOCK = record(
+    "runs pieces values count rows sheets sheet_count streams value_step term_step scratch stage "
+    "next_source next_target"
+)
+RUN = record("source target size source_step target_step")
+SHEET = record("source target")
+# A gather's tables: the offsets of stretches and of lines in the source, and those of a row's elements in the stage.
+STAGE = record("stretches stretch_count stretch_bytes lead lines line_count row row_count")
+NOWHERE = 0  # the address of a piece that is skipped
+
+block_at, run_at, sheet_at, stage_at = viewer(BLOCK), viewer(RUN), viewer(SHEET), viewer(STAGE)
+RUN_BYTES, SHEET_BYTES = RUN.itemsize, SHEET.itemsize
+SIGNATURE = types.none(from_dtype(BLOCK))
+
+Mover = Callable[[Any], None]

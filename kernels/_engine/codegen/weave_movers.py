@@ -1,0 +1,106 @@
+"""The `@njit` loops that take a block in vector steps."""
+
+from typing import Any
+
+from ..plan.recipes import LINE, Weave
+from .pointers import WORD, memcpy, words_at
+from .steps import stream_line
+from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
+from .weave_steps import weave_step
+
+
+def weaving(recipe: Weave) -> Mover:
+    joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
+    width, lead = recipe.widths[0], recipe.lead
+    row_bytes = recipe.pitch if joins else recipe.in_piece(width)  # in the first target
+
+    def weave(block: Any) -> None:
+        """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
+        rows, count, run = block.rows, block.count if tiled else lanes, run_at(block.runs)
+        start, pitch = (run.target, run.target_step) if joins else (run.source, run.source_step)
+        pieces, values, term_step, may_stream = block.pieces, block.values, block.term_step, block.streams != 0
+        first_target = run.target - lead if joins else run.target
+        for index in range(block.sheet_count):
+            sheet = sheet_at(block.sheets + index * SHEET_BYTES)
+            whole, shift = (start + sheet.target, sheet.source) if joins else (start + sheet.source, sheet.target)
+
+            # Steps count from an origin before the block, chosen so that the first target is written in whole lines.
+            row_origin = lane_origin = misfit = 0
+            target = first_target + sheet.target
+            if joins and tiled:
+                lane_origin = -(target % LINE // width % lanes) if count >= 8 * lanes and not lead else 0
+            else:
+                for back in range(step_rows if rows >= 8 * step_rows else 0):
+                    if (target - back * row_bytes) % LINE == 0:
+                        row_origin = -back
+                        break
+            for piece in range(count if may_stream and not joins else 0):  # each step of a join checks for itself
+                own = run_at(block.runs + piece * RUN_BYTES)
+                misfit |= 0 if own.target == NOWHERE else own.target + shift + row_origin * own.target_step
+            streams = may_stream and misfit % LINE == 0
+            # Streaming into a line that an overlapping step also stores costs as much as eight lines.
+            origin, step, end = (lane_origin, lanes, count) if joins and tiled else (row_origin, step_rows, rows)
+            lowest, highest = step if origin else 0, end - 2 * step if (end - origin) % step else end
+
+            for nominal_row in range(row_origin, rows, step_rows):
+                row = min(max(nominal_row, 0), rows - step_rows)
+                here = whole + row * pitch
+                for lane in range(lane_origin, count, lanes):
+                    first = min(max(lane, 0), count - lanes)
+                    aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest
+                    weave_step(recipe, (aligned, here, pitch, first, pieces, count, row, shift, values, term_step))
+
+    return weave
+
+
+def relaying(recipe: Weave) -> Mover:
+    joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
+    piece_bytes = recipe.target_bytes
+
+    def relay(block: Any) -> None:
+        """`weave` for targets that do not start on a line, and so cannot be streamed from the registers.
+
+        A step writes to a slot of scratch, one per target, and the next step streams it out. The slot keeps the line
+        before, so that the bytes can be cut where the target's lines begin:
+
+            slot     [ line before ][ this step         ]
+            target          |  line  |  line  |  line  |
+
+        The first and the last step write straight to the target.
+        """
+        rows, count, run = block.rows, block.count if tiled else lanes, run_at(block.runs)
+        whole, pitch = (run.target, run.target_step) if joins else (run.source, run.source_step)
+        pieces, slots, values, term_step = block.pieces, block.scratch, block.values, block.term_step
+        targets, step_bytes = (1, count * piece_bytes) if joins else (count, piece_bytes)
+        full = (slots + WORD * count + 2 * LINE - 1) // LINE * LINE
+        # A tile refills just the slots that were emptied before it, but the rows of a join need a second slot.
+        empty = full + LINE + step_bytes if joins else full
+        for piece in range(targets):
+            words_at(slots)[piece] = full + piece * (LINE + step_bytes)
+
+        last = (rows - 1) // step_rows
+        for step in range(last + 1):
+            row = min(step * step_rows, rows - step_rows)
+            start, table, table_row = whole + row * pitch, pieces, row
+            if 0 < step < last:
+                start, table, table_row = (empty, pieces, row) if joins else (start, slots, 0)
+            for lane in range(0, count, lanes):
+                for piece in range(lane, min(lane + lanes, count) if step > 1 else 0):
+                    slot = full + piece * (piece_bytes if joins else LINE + piece_bytes)
+                    target = whole + piece * piece_bytes if joins else words_at(pieces)[piece]
+                    target += (step - 1) * step_bytes
+                    late = target % LINE
+                    for offset in range(0, piece_bytes, LINE):
+                        stream_line(None, (target + offset - late, slot + offset - late))
+                    if not joins or piece == count - 1:
+                        memcpy((empty if joins else slot) - LINE, slot + piece_bytes - LINE, LINE)
+                first = min(lane, count - lanes)
+                weave_step(recipe, (False, start, pitch, first, table, count, table_row, 0, values, term_step))
+            full, empty = empty, full
+            if step == 0 or step == last:  # hand the line before to the slots, or take it back
+                for piece in range(targets):
+                    line = (whole if joins else words_at(pieces)[piece]) + max(step, 1) * step_bytes - LINE
+                    kept = (full if step else empty) + piece * (LINE + step_bytes) - LINE
+                    memcpy(line if step else kept, kept if step else line, LINE)
+
+    return relay

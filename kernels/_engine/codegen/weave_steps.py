@@ -1,0 +1,142 @@
+"""The vector step of a weave: load, shuffle, convert, store."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import cache, partial
+
+from numba.core import cgutils
+
+from ..plan.recipes import LINE, Weave
+from . import networks
+from .arithmetic import convert
+from .emitter import Emitter, Value
+from .networks import Access
+from .registers import Registers
+from .steps import AHEAD, step
+
+
+@step
+def weave_step(
+    emitter: Emitter, weave: Weave, streams: Value, whole: Value, pitch: Value, first: Value, *others: Value
+) -> None:
+    """One step of a weave, from the piece numbered `first`. `whole` is the address of piece 0 in the step's first row.
+
+    It is written out twice, streaming and not, because a test before every store costs a fifth of its speed.
+    """
+    builder = emitter.builder
+    emitter.align_stack()
+    whole = emitter.add(emitter.add(whole, -weave.lead), first, weave.lane_step)
+    write = partial(_weave, emitter, weave, whole, pitch, first, *others)
+    if not weave.writes_lines:
+        write(streams=False)
+        return
+    if weave.joins:  # streaming to a misaligned line is a crash
+        misfit = builder.and_(builder.or_(whole, pitch) if weave.tiled else whole, whole.type(LINE - 1))
+        streams = builder.and_(streams, cgutils.is_null(builder, misfit))
+    with builder.if_else(streams) as (streamed, stored):
+        with streamed:
+            write(streams=True)
+        with stored:
+            write(streams=False)
+
+
+def _weave(
+    emitter: Emitter,
+    weave: Weave,
+    whole: Value,
+    pitch: Value,
+    first: Value,
+    pieces: Value,
+    count: Value,
+    row: Value,
+    shift: Value,
+    values: Value,
+    term_step: Value,
+    *,
+    streams: bool,
+) -> None:
+    """Load one side, pass it through the network and store the other.
+
+    `pieces` and `values` are tables of `count` addresses. `shift` is added to each of `pieces`.
+    """
+    builder, cast = emitter.builder, weave.cast
+    # Within a piece, prefetch two steps ahead. The targets of tiles are so many that the cache holds less of each.
+    step_bytes = weave.in_piece(weave.rows * weave.widths[0])
+    ahead = 2 * (LINE if weave.tiled and not weave.joins else max(LINE, step_bytes))
+
+    @cache
+    def row_start(index: int) -> Value:
+        if index % 4:
+            return emitter.add(row_start(index - index % 4), pitch, index % 4)
+        return emitter.advance(row_start(index - 4), pitch, 4) if index else whole
+
+    def entry(table: Value, access: Access) -> Value:
+        return emitter.word(table, emitter.add(first, access.owner))
+
+    def in_piece(start: Value, access: Access) -> Value:
+        offset = emitter.add(shift, row, weave.in_piece(weave.widths[access.owner]))
+        return emitter.add(emitter.add(start, offset), weave.in_piece(access.offset))
+
+    def converted(vector: Value, access: Access) -> Value:
+        if not cast:
+            return vector
+        offset = access.offset // cast.source.size * cast.value_bytes if cast.per_element else 0
+        return convert(emitter, vector, cast, emitter.add(entry(values, access), offset), term_step)
+
+    def load(access: Access) -> Value:
+        if not weave.joins:
+            return emitter.load(emitter.add(row_start(access.owner), access.offset), access.labels.size)
+        address, size = in_piece(entry(pieces, access), access), weave.in_piece(access.labels.size)
+        for line in range(0, size, LINE):
+            emitter.prefetch(emitter.add(address, line + ahead))
+        return converted(emitter.load(address, size), access)
+
+    def store(access: Access, vector: Value) -> None:
+        if weave.joins:
+            emitter.write(emitter.add(row_start(access.owner), access.offset), vector, streams)
+            return
+        start = entry(pieces, access)
+        with builder.if_then(cgutils.is_not_null(builder, start)) if weave.skips else nullcontext():
+            emitter.write(in_piece(start, access), converted(vector, access), streams, None if weave.relays else ahead)
+
+    sources, targets = networks.whole_accesses(weave), networks.piece_accesses(weave)
+    if weave.joins:
+        sources, targets = targets, sources
+    registers = Registers.loaded(emitter, sources, load, weave.vector)
+    # Left alone, LLVM takes a row of odd-sized elements 16 bytes at a time, two or three times slower.
+    pinned = weave.tiled and weave.widths[0].bit_count() > 1
+    for index, stage in enumerate(networks.stages(weave)):
+        registers = registers.then(stage, pinned and not weave.joins and index == 0)
+    upcoming = _upcoming_lines(emitter, weave, whole, pitch, count, first)
+    lines = 0 if weave.joins and (streams or weave.relays) else -(-weave.rows * weave.row_bytes // LINE)
+    for index, access in enumerate(targets):
+        for _ in range(lines * index // len(targets), lines * (index + 1) // len(targets)):
+            emitter.prefetch(next(upcoming))
+        store(access, registers.stored(access, weave.vector, pinned and weave.joins))
+
+
+def _upcoming_lines(
+    emitter: Emitter, weave: Weave, whole: Value, pitch: Value, count: Value, first: Value
+) -> Iterator[Value]:
+    """The lines of the whole that a step should prefetch.
+
+    Memory serves lines fastest in order. So each tile takes its turn at fetching the next band of rows from end to end,
+    unless there are gaps between the rows: then it fetches the lines straight below itself.
+    """
+    builder, word = emitter.builder, whole.type
+    if not weave.tiled:
+        start = AHEAD if weave.pitch > 0 else -2 * AHEAD
+        yield from (emitter.add(whole, offset) for offset in itertools.count(start, LINE))
+    below = emitter.add(whole, pitch, weave.rows)
+    in_order = emitter.add(emitter.add(below, AHEAD // 2), first, (weave.rows - 1) * weave.lane_step)
+    sharing = max(1, LINE // weave.extent)  # neighbouring tiles that lie in the same lines
+    turn = builder.urem(builder.udiv(first, word(len(weave.offsets))), word(sharing))
+    gapless = builder.icmp_signed("==", pitch, builder.mul(count, word(weave.widths[0])))
+    if weave.lane_step < 0:
+        gapless = cgutils.false_bit
+    line = builder.select(gapless, in_order, emitter.add(below, builder.mul(turn, pitch)))
+    step = builder.select(gapless, word(LINE), builder.mul(pitch, word(sharing)))
+    while True:
+        yield line
+        line = emitter.advance(line, step)

@@ -1,0 +1,84 @@
+"""Cut a move into blocks, and order the walk over them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .axes import Axis, Grid, neighbourhood
+from .moves import Setting
+from .recipes import LINE, Recipe, Weave
+
+SHEETS_BELOW = 4 << 10  # describing a block takes as long as moving 500 bytes
+SHEETED_BYTES = 16 << 10
+MOST_SHEETS = 256
+
+
+class Loop(NamedTuple):
+    """One level of the walk. Turn `t` is at `min(t * step, last)`, and adds that many of each stride to a block."""
+
+    turns: int
+    step: int
+    last: int
+    source: int = 0
+    target: int = 0
+    values: int = 0
+    row: int = 0
+    piece: int = 0
+    part: int = 0
+
+
+class Blocks(NamedTuple):
+    """Blocks of `rows` by `pieces`, the last up to twice that. A very long run is cut into `parts`."""
+
+    loops: tuple[Loop, ...]  # innermost first
+    rows: int = 1
+    pieces: int = 1
+    parts: int = 1
+    sheets: tuple[Axis, ...] = ()  # a mover repeats a small block at each offset along these
+
+    @property
+    def total(self) -> int:
+        return math.prod(loop.turns for loop in self.loops)
+
+
+def cut(recipe: Recipe, grid: Grid, others: Sequence[Axis], run: int, setting: Setting, sheeted: bool) -> Blocks:
+    """Blocks for runs of `run` bytes, walked in the order of the whole. `sheeted` allows sheets."""
+    pieces, rows = _block_shape(recipe, grid, run, setting)
+    parts = 1 if isinstance(recipe, Weave) or run < LINE else -(-run // setting.block_bytes)
+    lengths = dict.fromkeys(others, 1)
+    if sheeted and (pieces, rows) == (grid.pieces.size, grid.rows.size) and pieces * rows * run < SHEETS_BELOW:
+        free = [axis for axis in others if not axis.values]
+        most = min(MOST_SHEETS, min(SHEETED_BYTES, setting.block_bytes) // (pieces * rows * run))
+        lengths.update(zip(free, neighbourhood(free, most)))
+
+    def stride(axis: Axis) -> int:
+        return abs(grid.stride_in_whole(axis))
+
+    loops = [(stride(axis) * length, along(axis, length)) for axis, length in lengths.items()]
+    loops.append((stride(grid.rows) * rows, Loop(grid.rows.size // rows, rows, *grid.rows, row=1)))
+    loops.append((stride(grid.pieces) * pieces, Loop(grid.pieces.size // pieces, pieces, grid.pieces.size, piece=1)))
+    loops.append((0, Loop(parts, 1, parts, part=1)))
+    sheets = tuple(axis._replace(size=length) for axis, length in lengths.items() if length > 1)
+    return Blocks(tuple(loop for _, loop in sorted(loops) if loop.turns > 1), rows, pieces, parts, sheets)
+
+
+def along(axis: Axis, length: int) -> Loop:
+    """Cover an axis `length` at a time. The last turn is flush with its end."""
+    return Loop(-(-axis.size // length), length, axis.size - length, axis.source, axis.target, axis.values)
+
+
+def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tuple[int, int]:
+    """Pieces and rows."""
+    size, pieces, rows = setting.block_bytes, setting.tuning.block_pieces, 1
+    if isinstance(recipe, Weave):
+        rows = recipe.rows
+        if size == setting.tuning.block_bytes:  # many steps make a block, since its first and last are slower
+            size = max(size, min(128 * rows * min(pieces, grid.pieces.size) * run, setting.written // 32))
+    elif run >= LINE:
+        pieces = max(1, min(pieces, size // run))
+    elif run >= LINE // 2:  # wider runs prefetch the next block, which works best if it is near
+        pieces, rows, size = 64, 4, min(size, 2048)
+    else:
+        pieces, rows, size = 64, 16, min(size, 8192)
+    pieces = min(pieces, grid.pieces.size)
+    return pieces, min(grid.rows.size, rows * max(1, size // (pieces * rows * run)))

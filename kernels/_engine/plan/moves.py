@@ -1,0 +1,61 @@
+"""What the planner is asked: a move, and the setting in which it runs."""
+
+import enum
+import math
+from typing import NamedTuple
+
+from .axes import Axis
+from .recipes import Cast
+from .tuning import Tuning
+
+
+class Spacing(enum.Enum):
+    """How listed pieces lie in the whole."""
+
+    EVEN = enum.auto()  # one at each step of their axis
+    SKIPPING = enum.auto()  # likewise, but some have no target
+    SCATTERED = enum.auto()  # anywhere
+    RAGGED = enum.auto()  # anywhere, and each has its own length, which also multiplies its strides
+
+
+class Listed(NamedTuple):
+    """Pieces whose addresses come from a table. A stride of `axis` is 0 on a side where they are separate arrays."""
+
+    axis: Axis
+    joins: bool  # the pieces are the source
+    spacing: Spacing
+    length: int  # the sum of their lengths
+    spans: tuple[tuple[int, int], ...] = ()  # the start and the length of each, if they are ragged and few
+
+
+class Move(NamedTuple):
+    """A strided copy of elements of `itemsize` bytes. With `listed`, it is that of one piece, of length 1."""
+
+    axes: tuple[Axis, ...]
+    itemsize: int
+    cast: Cast | None = None
+    listed: Listed | None = None
+
+    @property
+    def size(self) -> int:
+        """Bytes of source."""
+        return math.prod(axis.size for axis in self.axes) * self.itemsize * (self.listed.length if self.listed else 1)
+
+    @property
+    def spacing(self) -> Spacing:
+        return self.listed.spacing if self.listed else Spacing.EVEN
+
+
+class Setting(NamedTuple):
+    """What a plan depends on besides its move."""
+
+    tuning: Tuning
+    vector: int  # bytes in a register
+    cache: int  # bytes in the last cache
+    written: int  # by the whole call
+    block_bytes: int
+    misaligned: bool = False  # the target starts within a line, or listed targets at different places in theirs
+
+    @property
+    def outgrows_cache(self) -> bool:
+        return self.written >= self.cache * self.tuning.stream_from_cache_share

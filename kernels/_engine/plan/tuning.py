@@ -1,0 +1,27 @@
+"""The sizes at which the engine changes its ways. Tests replace `current`, so that small moves act as large ones.
+
+Figures here and in the planner are costs relative to a plain copy, on AMD's Zen 3 to 5 and Intel's Skylake.
+"""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    # Streamed stores cost 0.5 to 0.8 from memory, where plain ones cost 1 to 3. But while source and target fit the
+    # last cache together they take 1.4 times as long as plain ones, and 1.8 times if the result is then read.
+    stream_from_cache_share: float = 0.5
+    # Many targets a multiple of 2 kB apart share a set of the cache: stores cost 4 to 7, and streaming 2 to 3.
+    stream_colliding_from: int = 512 << 10
+    block_bytes: int = 1 << 20
+    block_pieces: int = 1024
+    gather_bytes: int = 16 << 10  # the staged block and the lines being written fit the first cache
+    few_runs: int = 256  # below this the general loop takes under a microsecond, and nothing else is worth compiling
+    # A compile takes as long as a thousand calls of this size lose on the general kernels.
+    compile_from: int = 1_000_000
+    compile_after_calls: int = 256
+    helpers_from: int = 1 << 20  # also the least that a further helper must have to do
+    # Waking a sleeping thread, or waiting for one that shares a busy core, takes milliseconds under `prange`.
+    prange_from: int = 128 << 20
+
+
+current = Tuning()

@@ -1,0 +1,191 @@
+"""Find the vector step that suits a move, if any does."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+from .axes import Axis, Grid, fold, grids, offsets
+from .blocks import Blocks
+from .moves import Move, Setting, Spacing
+from .recipes import LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
+
+FEW_PIECES = 32  # a shuffle holds a register per piece, and spills beyond this; half as many if elements are padded
+TILE_LANES = 16  # 32 cost a third more in spills
+STEP_BYTES = 48 * LINE  # bounds the compile time
+CELL_BYTES = 4 * LINE
+LONG_ROWS = 4 * LINE  # from here rows repay the start of their loop
+RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
+
+Woven = tuple[Weave, Grid]
+
+
+def best(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> Woven | None:
+    """`axes` are merged, and an element of `width` bytes of source holds what is dense on both sides."""
+    found = []
+    for weave, grid in itertools.chain(_cells(move, axes, width, setting), _grids(move, axes, width, setting)):
+        if grid.rows.size * weave.widths[0] >= LONG_ROWS:
+            return weave, grid
+        found.append((weave, grid))
+    return max(found, key=lambda woven: woven[0].rows * sum(woven[0].widths) >= LINE, default=None)
+
+
+def _cells(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> Iterator[Woven]:
+    """Shuffles with one piece, whose rows are a few inner axes of the target in any order: a pixel, a 3x3 matrix."""
+    size = width
+    for depth, rows in enumerate(() if move.listed else axes):
+        if rows.target != target_size(size, move.cast) or size > (CELL_BYTES if depth else LINE // 2):
+            return
+        cell, cast = tuple(axes[:depth]), move.cast
+        places = offsets(cell, "source")
+        if cast and any(axis.values for axis in cell):
+            cast = cast._replace(per_element=True)
+        step = _cell_rows(rows, size, target_size(size, cast))
+        weave = Weave(
+            joins=False,
+            tiled=False,
+            offsets=(0,),
+            widths=(size,),
+            rows=step,
+            vector=min(setting.vector, max(16, power_of_two_below(max(1, step * size)))),
+            pitch=rows.source,
+            cell=tuple((places - places.min()).tolist()) if cell else (),
+            cast=cast,
+        )
+        compact = max(weave.extent, weave.row_bytes) <= (max(LINE, 2 * size) if cell else FEW_PIECES // 2 * size)
+        if step and compact and not rows.values:
+            yield weave, Grid(Axis(), rows, cell=cell)
+        size *= rows.size
+
+
+def _cell_rows(rows: Axis, read: int, written: int) -> int:
+    """Rows in a step, so that it writes whole lines, or less if they are few or wide. 0 if nothing fits."""
+    for unit in (LINE, 32, 16):
+        count = unit // math.gcd(unit, written)
+        if count <= rows.size and count * max(read, written, abs(rows.source)) <= STEP_BYTES:
+            return count
+    return 1 if read >= LINE // 2 else 0
+
+
+def _grids(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> Iterator[Woven]:
+    """Shuffles and tiles of several pieces."""
+    listed = move.listed
+    choices = grids(axes, listed and listed.axis, bool(listed and listed.joins))
+    if move.spacing is Spacing.SCATTERED or not (listed or choices[1:]):
+        return
+    kinds = (_tile, _shuffle) if _prefers_tiles(choices, width, setting) else (_shuffle, _tile)
+    if not listed:  # a transposition is an unpack or a join as we please
+        order = -1 if _prefers_join(choices[0], width) else 1
+        choices = [fold(grid, axes) for grid in choices[::order]]
+    for kind, grid in itertools.product(kinds, choices):
+        in_whole, in_piece = width, target_size(width, move.cast)
+        if grid.joins:
+            in_whole, in_piece = in_piece, in_whole
+        dense = (grid.rows.source if grid.joins else grid.rows.target) == in_piece
+        if dense and not grid.rows.values and (weave := kind(move, grid, in_whole, setting.vector)):
+            yield weave, grid
+            return
+
+
+def _prefers_join(grid: Grid, width: int) -> bool:
+    """Many short pieces, such as the pixels of NHWC, cost up to three times as much to fill as to join."""
+    return grid.rows.size <= min(256, 1024 // width, grid.pieces.size // 2)
+
+
+def _prefers_tiles(choices: list[Grid], width: int, setting: Setting) -> bool:
+    """Narrow registers are few, and slow to cross chunks: 24 pieces cost 2.5 to 4.5 shuffled and 1.2 to 2.5 tiled."""
+    count, joins = min((grid.pieces.size, grid.joins) for grid in choices)
+    if setting.vector == LINE or (joins and setting.outgrows_cache):  # a shuffle streams its rows with no relay
+        return False
+    return count >= 4 if width == 3 else width <= 8 and count * width >= 16 and (count == 8 or count >= 12)
+
+
+def _step(move: Move, grid: Grid, widths: tuple[int, ...], vector: int) -> tuple[int, int]:
+    """Rows in a step and bytes in a register, so that each piece gets whole lines, or less if it is short."""
+    narrowed = 1 if grid.joins else max(1, source_size(LINE, move.cast) // LINE)
+    for size in (LINE * narrowed, LINE, 32, 16):
+        rows = size // math.gcd(size, *widths)
+        fits = size <= LINE or rows * widths[0] * min(grid.pieces.size, 8) <= STEP_BYTES
+        if fits and rows <= grid.rows.size and max(widths) <= min(size, LINE) // 2:
+            return rows, min(size, vector)
+    return 0, 0
+
+
+def _shuffle(move: Move, grid: Grid, width: int, vector: int) -> Weave | None:
+    lane, pitch, count = grid.stride_in_whole(grid.pieces), grid.stride_in_whole(grid.rows), grid.pieces.size
+    if move.listed and move.listed.spans:
+        starts, widths = (tuple(width * number for number in column) for column in zip(*move.listed.spans))
+        widest_row = LINE
+    elif move.spacing is Spacing.RAGGED or count > FEW_PIECES or (count > 1 and abs(lane) < width):
+        return None
+    else:
+        starts, widths = tuple(index * lane for index in range(count)), (width,) * count
+        widest_row = width * (FEW_PIECES if width.bit_count() == 1 else FEW_PIECES // 2)
+    rows, vector = _step(move, grid, widths, vector)
+    weave = Weave(
+        joins=grid.joins,
+        tiled=False,
+        offsets=tuple(start - min(starts) for start in starts),
+        widths=widths,
+        rows=rows,
+        vector=vector,
+        pitch=pitch,
+        cast=move.cast,
+        skips=move.spacing is Spacing.SKIPPING,
+    )
+    ends = {offset + width for offset, width in zip(weave.offsets, widths)}
+    if grid.joins and (pitch != sum(widths) or {0, *ends} != {*weave.offsets, pitch}):
+        return None  # whole registers are stored, so the target may have no gaps
+    return weave if weave.extent <= abs(pitch) <= widest_row and 0 < rows * abs(pitch) <= STEP_BYTES else None
+
+
+def _tile(move: Move, grid: Grid, width: int, vector: int) -> Weave | None:
+    lane, pitch, count = grid.stride_in_whole(grid.pieces), grid.stride_in_whole(grid.rows), grid.pieces.size
+    rows, vector = _step(move, grid, (width,), vector)
+    if move.spacing is Spacing.RAGGED or abs(lane) != width or not rows:
+        return None
+    # The last tile overlaps its neighbour: narrow tiles keep that waste small.
+    lanes, most = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES
+    # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
+    if pitch % 1024 == 0 and width <= 2 and grid.joins:  # costs 1.5 to 2.5 from memory, not 3 to 10
+        most, rows, vector = LINE, min(rows, 32 // width), min(vector, 32)
+    elif pitch % 1024 == 0 and width == 1:
+        most = 2 * TILE_LANES
+    lanes = min(lanes, most, LINE // power_of_two_above(width), 32 * LINE // (rows * width))
+    if lanes < 2 or lanes * width < 4:
+        return None
+    starts = tuple(range(0, power_of_two_below(lanes) * width, width))
+    return Weave(
+        joins=grid.joins,
+        tiled=True,
+        offsets=starts if lane > 0 else starts[::-1],
+        widths=(width,) * len(starts),
+        rows=rows,
+        vector=vector,
+        cast=move.cast,
+        skips=move.spacing is Spacing.SKIPPING,
+    )
+
+
+def targets_collide(grid: Grid) -> bool:
+    stride = grid.rows.target if grid.joins else grid.pieces.target
+    return grid.pieces.size > 8 and stride != 0 and stride % 2048 == 0
+
+
+def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, misaligned: bool) -> int:
+    """The scratch that a relay would need, or 0 where it cannot work or would not pay.
+
+    It halves the cost of many misaligned targets in memory, but adds a third while they fit the cache.
+    """
+    pieces, rows = grid.pieces, grid.rows
+    count, width = min(pieces.size, 2 * blocks.pieces), weave.widths[0]
+    if move.spacing is not Spacing.EVEN or weave.target_bytes % LINE or blocks.sheets or blocks.rows < 16 * weave.rows:
+        return 0
+    if grid.joins:
+        gapless = (pieces.target, rows.target) == (width, count * width) and count < 2 * blocks.pieces
+        edges_matter = misaligned and count * width < 32 * LINE  # the outer tiles are not streamed
+        streams_as_is = not weave.tiled or (weave.writes_lines and rows.target % LINE == 0 and not edges_matter)
+        needed = 2 * (LINE + count * weave.target_bytes) if gapless and not streams_as_is else 0
+    else:
+        uneven = pieces.target % LINE if pieces.target else misaligned
+        needed = count * (LINE + weave.target_bytes) if uneven else 0
+    return needed if needed <= RELAY_BYTES else 0

@@ -1,0 +1,96 @@
+"""A plan with its mover compiled, as the tables that `walk` reads."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..codegen.movers import mover
+from ..codegen.pointers import WORD, filled
+from ..codegen.structs import RUN_BYTES, STAGE
+from ..plan.axes import offsets
+from ..plan.moves import Move, Spacing
+from ..plan.planner import Plan
+from ..plan.recipes import LINE, ShortRuns, Weave
+from ..plan.staging import Staging
+from ..plan.transfers import places
+from .headers import address
+from .walk import BLOCK_HEAD, JOB
+
+
+class Job(NamedTuple):
+    """It holds no array of a call, and can run many times and on many threads at once."""
+
+    tables: tuple[np.ndarray, ...]  # the JOB, and all that it points to
+    pieces: np.ndarray | None  # their places, if they are folded
+    value_order: np.ndarray | None  # which value each element of a vector step takes, if they differ
+
+
+@functools.lru_cache(maxsize=64)
+def job(move: Move, plan: Plan) -> Job:
+    recipe, grid, blocks = plan.recipe, plan.grid, plan.blocks
+    cast = recipe.cast if isinstance(recipe, ShortRuns | Weave) else None
+    loops = np.array(blocks.loops, np.intp)
+    sheets = np.stack([offsets(blocks.sheets, "source"), offsets(blocks.sheets, "target")], axis=1)
+    stage = _stage_tables(plan.staging) if plan.staging else ()
+    head = filled(
+        JOB,
+        mover=mover(recipe).address,
+        joins=grid.joins,
+        ragged=move.spacing is Spacing.RAGGED,
+        width=plan.width,
+        count=grid.pieces.size,
+        rows=grid.rows.size,
+        source_step=grid.rows.source,
+        target_step=grid.rows.target,
+        value_step=grid.rows.values,
+        source_lane=grid.pieces.source,
+        target_lane=grid.pieces.target,
+        value_lane=grid.pieces.values,
+        blocks=blocks.total,
+        block_rows=blocks.rows,
+        block_pieces=blocks.pieces,
+        parts=blocks.parts,
+        loops=address(loops),
+        depth=len(loops),
+        sheets=address(sheets),
+        sheet_count=len(sheets),
+        stage=address(stage[0]) if stage else 0,
+        streams=plan.streams,
+        source_size=cast.source.size if cast else 1,
+        target_size=cast.target.size if cast else 1,
+        value_size=cast.value_bytes if cast and cast.per_element else 0,
+    )
+    pieces = value_order = None
+    if grid.folded:
+        source, target, values = (offsets(grid.folded, side) for side in ("source", "target", "values"))
+        pieces = places(grid.pieces.size, source_offset=source, target_offset=target, values=values)
+    if isinstance(recipe, Weave) and cast and cast.per_element:
+        numbers = plan.width // math.prod(axis.size for axis in grid.cell) // cast.source.size
+        value_order = np.tile(offsets(grid.cell, "values").repeat(numbers) // cast.value_bytes, recipe.rows)
+    return Job((head, loops, sheets, *stage), pieces, value_order)
+
+
+def scratch_bytes(plan: Plan) -> int:
+    """For one thread: the block, its runs, three addresses for each, and what the mover asks for."""
+    widest = min(plan.grid.pieces.size, 2 * plan.blocks.pieces)
+    own = plan.staging.size if plan.staging else plan.relay_bytes
+    return (BLOCK_HEAD + widest * (RUN_BYTES + 3 * WORD) + own) // LINE * LINE + 3 * LINE
+
+
+def _stage_tables(staging: Staging) -> tuple[np.ndarray, ...]:
+    stretches, row = offsets(staging.stretches, "source"), offsets(staging.row, "source").astype(np.int32)
+    lines = np.add.outer(stretches, np.unique([*range(0, staging.stretch_bytes, LINE), staging.stretch_bytes - 1]))
+    head = filled(
+        STAGE,
+        stretches=address(stretches),
+        stretch_count=len(stretches),
+        stretch_bytes=staging.stretch_bytes,
+        lead=staging.lead,
+        lines=address(lines),
+        line_count=lines.size,
+        row=address(row),
+        row_count=len(row),
+    )
+    return head, stretches, lines, row

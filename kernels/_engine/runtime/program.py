@@ -1,0 +1,94 @@
+"""All the transfers of one call: planned at once, and compiled when that repays."""
+
+import collections
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from ..codegen import jit, movers
+from ..codegen.pointers import STACK_BYTES, filled
+from ..plan import planner, tuning
+from ..plan.moves import Setting
+from ..plan.planner import Plan
+from ..plan.recipes import LINE, LongRuns, Recipe, ShortRuns
+from ..plan.transfers import Transfer
+from . import jobs, machine, schedule
+from .headers import address
+from .schedule import Parallel, Work
+from .walk import PROGRAM, TASK, walker
+
+Runner = Callable[[tuple, tuple], None]  # takes the sources and the targets
+
+GENERAL = {ShortRuns(), LongRuns()}
+BAND_BYTES = 128 << 10  # a band of the whole stays in the second cache while each transfer takes its part
+MOST_UNITS = 1 << 16
+MOST_COUNTED = 4096
+
+_calls: collections.Counter[Recipe] = collections.Counter()  # of small moves that a recipe would have served
+
+
+def setting_for(written: int, misaligned: bool, parallel: Parallel) -> Setting:
+    tuned = tuning.current
+    block_bytes = tuned.block_bytes
+    if schedule.may_share(parallel, written):
+        block_bytes = max(LINE, min(block_bytes, written // 32))
+    return Setting(tuned, jit.vector_bytes(), machine.cache_bytes(), written, block_bytes, misaligned)
+
+
+class Program:
+    """If `banded`, the transfers share lines of one whole, and take turns over it so that it passes memory once."""
+
+    def __init__(self, transfers: list[Transfer], setting: Setting, parallel: Parallel, banded: bool = False) -> None:
+        if banded:
+            setting = setting._replace(block_bytes=min(setting.block_bytes, BAND_BYTES // (2 * len(transfers))))
+        self.transfers, self.setting, self.parallel, self.banded = transfers, setting, parallel, banded
+        self.plans = [planner.plan(transfer.move, setting) for transfer in transfers]
+        self.recipes = {plan.recipe for plan in self.plans} - GENERAL
+        self.converts = any(transfer.move.cast for transfer in transfers)
+
+    def is_due(self) -> bool:
+        """Count a call, and say whether the tuned kernels now repay their compile."""
+        tuned, missing = self.setting.tuning, self.recipes - movers.compiled.keys()
+        if self.setting.written >= tuned.compile_from:
+            return True
+        if len(_calls) > MOST_COUNTED:
+            _calls.clear()
+        _calls.update(missing)
+        return all(_calls[recipe] > tuned.compile_after_calls for recipe in missing)
+
+    def tuned(self) -> Runner:
+        return self._runner(self.plans)
+
+    @functools.cached_property
+    def general(self) -> Runner:
+        return self._runner([planner.general_plan(transfer.move, self.setting) for transfer in self.transfers])
+
+    def _runner(self, plans: list[Plan]) -> Runner:
+        tasks = [_task(transfer, plan) for transfer, plan in zip(self.transfers, plans)]
+        table = np.concatenate([task[0] for task in tasks])
+        units = sum(len(transfer.origins) * plan.blocks.total for transfer, plan in zip(self.transfers, plans))
+        units = max(1, min(units, self.setting.written // BAND_BYTES if self.banded else MOST_UNITS))
+        head = filled(PROGRAM, tasks=address(table), count=len(table), units=units, banded=self.banded)
+        work = Work((head, table, tasks), units, max(map(jobs.scratch_bytes, plans)), self.setting.written)
+        if work.scratch_bytes <= STACK_BYTES and not schedule.may_share(self.parallel, work.written):
+            return functools.partial(walker().call, work.tables, 0, 0, units)  # no Python on the way
+        return functools.partial(schedule.run, work, self.parallel)
+
+
+def _task(transfer: Transfer, plan: Plan) -> tuple:
+    """The TASK, and all that it points to."""
+    job, values = jobs.job(transfer.move, plan), transfer.values
+    pieces = job.pieces if transfer.pieces is None else transfer.pieces
+    if values is not None and job.value_order is not None:
+        values = np.ascontiguousarray(values[:, job.value_order])
+    head = filled(
+        TASK,
+        job=address(job.tables[0]),
+        origins=address(transfer.origins),
+        origin_count=len(transfer.origins),
+        pieces=0 if pieces is None else address(pieces),
+        values=0 if values is None else address(values),
+        term_step=0 if values is None else values.strides[0],
+    )
+    return head, job, transfer.origins, pieces, values

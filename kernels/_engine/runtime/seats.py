@@ -1,0 +1,111 @@
+"""The compiled side of the helper threads. They never run Python, and so never need the GIL.
+
+Each has a seat, whose state only ever changes atomically:
+
+    EMPTY <--- idle too long --- IDLE --- a caller offers ---> its board --- the helper takes it ---> board + TAKEN
+                                  ^                                |                                       |
+                                  +------ the caller is done ------+------------ the helper is done -------+
+
+So a caller never waits for a helper to arrive, or for another caller: only for a share that is under way.
+"""
+
+import functools
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ..codegen.jit import Kernel, njit_once
+from ..codegen.pointers import WORD, atomic_read, atomic_replace, atomic_swap, call, record, viewer
+from .shares import board_at
+
+# A helper sleeps by waiting for its `bell`, a lock that is kept locked.
+SEAT = record("state asleep dismissed bell thread native_id pad0 pad1")  # a line each
+STATE, ASLEEP, DISMISSED, SEAT_BYTES = 0, WORD, 2 * WORD, SEAT.itemsize
+EMPTY, IDLE, TAKEN = 0, 2, 1
+SPIN_NS = 50_000  # about what waking from sleep takes
+LINGER_US = 200_000  # starting a thread takes under a thousandth of this
+seat_at = viewer(SEAT)
+
+_wait = types.ExternalFunction("PyThread_acquire_lock_timed", types.intc(types.intp, types.int64, types.intc))
+_ring = types.ExternalFunction("PyThread_release_lock", types.none(types.intp))
+_native_id = types.ExternalFunction("PyThread_get_thread_native_id", types.intp())
+_give_way = types.ExternalFunction("sched_yield", types.intc())
+
+
+@intrinsic
+def _nanoseconds(_: Any) -> tuple[Any, Callable]:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        word, clock = cgutils.intp_t, cgutils.int32_t(time.CLOCK_MONOTONIC)
+        reading = cgutils.alloca_once(builder, word, 2)
+        kind = ir.FunctionType(clock.type, [clock.type, reading.type])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "clock_gettime"), [clock, reading])
+        seconds, rest = (builder.load(builder.gep(reading, [word(index)])) for index in range(2))
+        return builder.add(builder.mul(seconds, word(10**9)), rest)
+
+    return types.intp(), emit
+
+
+def serve(seat: int) -> int:
+    """A helper's whole life."""
+    own, since = seat_at(seat), _nanoseconds()
+    own.native_id = _native_id()
+    while True:
+        state, idle = atomic_read(seat + STATE), _nanoseconds() - since
+        if state != IDLE:
+            if atomic_replace(seat + STATE, state, state + TAKEN):
+                call(board_at(state).draw, (state, (seat - board_at(state).seats) // SEAT_BYTES))
+                atomic_swap(seat + STATE, IDLE)
+                since = _nanoseconds()
+        elif atomic_read(seat + DISMISSED) or idle >= 1000 * LINGER_US:
+            if atomic_replace(seat + STATE, IDLE, EMPTY):
+                return 0
+        elif idle >= SPIN_NS:
+            atomic_swap(seat + ASLEEP, 1)
+            quiet = atomic_read(seat + STATE) == IDLE and not atomic_read(seat + DISMISSED)
+            rung = quiet and _wait(own.bell, LINGER_US, 0) != 0
+            if not rung and not atomic_swap(seat + ASLEEP, 0):  # someone is about to ring: the bell must end up locked
+                _wait(own.bell, -1, 0)
+
+
+def wake(seat: int) -> None:
+    if atomic_swap(seat + ASLEEP, 0):
+        _ring(seat_at(seat).bell)
+
+
+def lead(address: int, wake_address: int, helpers: int) -> int:
+    """Do a board's work with whichever helpers are free, and estimate the nanoseconds that they saved."""
+    board, start = board_at(address), _nanoseconds()
+    seats = range(board.seats + SEAT_BYTES, board.seats + (1 + helpers) * SEAT_BYTES, SEAT_BYTES)
+    for seat in seats:
+        if not atomic_read(seat + DISMISSED) and atomic_replace(seat + STATE, IDLE, address):
+            call(wake_address, (seat,))
+    offered = _nanoseconds()
+    call(board.draw, (address, 0))
+    worked = _nanoseconds()
+    for seat in seats:
+        atomic_replace(seat + STATE, address, IDLE)
+        while atomic_read(seat + STATE) == address + TAKEN:
+            if _nanoseconds() - worked > 20 * SPIN_NS:  # it may be waiting for this very core
+                _give_way()
+    alone = (worked - offered) * board.shares // board.own if board.own else 0
+    return alone - (_nanoseconds() - start)
+
+
+class Kernels(NamedTuple):
+    serve: Kernel
+    wake: Kernel
+    lead: Kernel
+
+
+@functools.cache
+def kernels() -> Kernels:
+    return Kernels(
+        njit_once(serve, types.intp(types.intp), no_cpython_wrapper=True, no_cfunc_wrapper=False),
+        njit_once(wake, types.none(types.intp)),
+        njit_once(lead, types.intp(types.intp, types.intp, types.intp)),
+    )

@@ -1,0 +1,1 @@
+"""Work on data that is not in memory: readers, stores and files, block by block."""

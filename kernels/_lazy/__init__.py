@@ -1,0 +1,1 @@
+"""Lazy results for Dask arrays."""

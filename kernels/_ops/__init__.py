@@ -1,0 +1,1 @@
+"""The public functions. Each only describes its move, and `perform` does the rest."""

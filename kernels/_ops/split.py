@@ -1,0 +1,112 @@
+"""Split: cut an axis into pieces of any lengths."""
+
+import itertools
+import numbers
+import reprlib
+from collections.abc import Sequence
+from typing import Any, SupportsIndex, Unpack, overload
+
+import numpy as np
+
+from unweave.shapes._inside import axis_index, integer, opaque
+
+from .._call import arguments
+from .._call.cache import Function
+from .._call.converting import Converting
+from .._call.request import Cut, Request
+from .._engine.runtime.survey import Group
+from .hints import Array, Dtype, Input, Integers, Out, Same, Splits
+from .perform import perform
+
+Cuts = SupportsIndex | Integers | None
+
+
+@overload
+def split(
+    x: Same, indices_or_sections: Cuts = None, axis: SupportsIndex = 0, *, out: None = None, **options: Unpack[Splits]
+) -> tuple[Same, ...]: ...
+@overload
+def split(
+    x: Input, indices_or_sections: Cuts = None, axis: SupportsIndex = 0, *, out: None = None, **options: Unpack[Splits]
+) -> tuple[Array, ...]: ...
+@overload
+def split(
+    x: Input,
+    indices_or_sections: Cuts = None,
+    axis: SupportsIndex = 0,
+    *,
+    out: Sequence[Out],
+    **options: Unpack[Splits],
+) -> tuple[Out, ...]: ...
+@opaque
+def split(
+    x: Input,
+    indices_or_sections: Cuts = None,
+    axis: SupportsIndex = 0,
+    *,
+    sizes: Integers | None = None,
+    out: object = None,
+    dtype: Dtype = None,
+    parallel: bool | None = None,
+) -> tuple[Any, ...]:
+    """Cut `x` along `axis` into contiguous copies, which keep that axis.
+
+    >>> rgb, alpha = split(np.arange(8).reshape(2, 4), sizes=[3, 1], axis=-1)
+    >>> rgb.tolist(), alpha.tolist()
+    ([[0, 1, 2], [4, 5, 6]], [[3], [7]])
+
+    Args:
+        indices_or_sections: As for `np.split`: a number of equal pieces, or the indices at which to cut.
+        sizes: The lengths instead. Zeros are allowed, and one -1 stands for the rest.
+        out: An array for each piece.
+        dtype: Convert in the same pass. Integer results are rounded and clipped.
+    """
+    return perform(SPLIT, (x,), out, (parallel, dtype, None, None, None, None, indices_or_sections, axis, sizes))
+
+
+def _describe(sources: Group, converting: Converting, cuts: object, given_axis: object, sizes: object) -> Request:
+    (x,) = sources.arrays
+    axis = axis_index(given_axis, len(x.shape))
+    length = arguments.known_length(x.shape, axis)
+    if (cuts is None) == (sizes is None):
+        raise TypeError(
+            f"{'neither' if sizes is None else 'both'} of indices_or_sections and sizes given; expected one"
+        )
+    spans = _cut(cuts, length) if sizes is None else _measure(sizes, length)
+    conversion = converting.per_piece(x.dtype, len(spans))
+    return Request(
+        shape=x.shape,
+        dtype=conversion.dtype if conversion else x.dtype,
+        axes=tuple(range(len(x.shape))),
+        cut=Cut.SPLIT,
+        axis=axis,
+        conversion=conversion,
+        spans=np.array([(span.start, len(span)) for span in spans], np.intp).reshape(-1, 2),
+    )
+
+
+def _cut(indices_or_sections: object, length: int) -> list[range]:
+    name = "indices_or_sections"
+    if isinstance(indices_or_sections, numbers.Number) or getattr(indices_or_sections, "ndim", 1) == 0:
+        sections = integer(indices_or_sections, name)
+        if sections < 1 or length % sections:
+            raise ValueError(f"{name} is {sections}; expected a positive divisor of the axis length {length}")
+        arguments.check_piece_count(sections)
+        cuts = tuple(section * (length // sections) for section in range(1, sections))
+    else:
+        cuts = arguments.piece_integers(indices_or_sections, name)
+    return [range(length)[start:stop] for start, stop in itertools.pairwise((0, *cuts, length))]
+
+
+def _measure(sizes: object, length: int) -> list[range]:
+    lengths = arguments.piece_integers(sizes, "sizes")
+    if lengths.count(-1) > 1 or min(lengths, default=0) < -1:
+        raise ValueError(f"sizes is {reprlib.repr(lengths)}; expected at most one -1 and no other negative size")
+    rest = length - sum(size for size in lengths if size > 0)
+    if rest < 0 or (rest and -1 not in lengths):
+        raise ValueError(f"sizes is {reprlib.repr(lengths)} and adds up to {length - rest}; expected {length}")
+    ends = itertools.accumulate((rest if size == -1 else size for size in lengths), initial=0)
+    return list(itertools.starmap(range, itertools.pairwise(ends)))
+
+
+SPLIT = Function(_describe, cuts=True)

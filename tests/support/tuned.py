@@ -1,0 +1,38 @@
+"""Run the engine with another tuning, and see what it plans."""
+
+import contextlib
+from unittest import mock
+
+from unweave.kernels._call import cache
+from unweave.kernels._engine.plan import tuning
+from unweave.kernels._engine.runtime import jobs
+
+
+@contextlib.contextmanager
+def tuned(**changes):
+    cache.forget()
+    try:
+        with mock.patch.object(tuning, "current", tuning.current._replace(**changes)):
+            yield
+    finally:
+        cache.forget()
+
+
+def eagerly(**changes):
+    """Small moves take their tuned kernels from the first call."""
+    return tuned(compile_from=0, **changes)
+
+
+def as_if_large(**changes):
+    """Small moves are streamed, relayed, cut into blocks and shared with helpers, as large ones are."""
+    large = {"stream_from_cache_share": 0, "block_bytes": 4096, "block_pieces": 64, "gather_bytes": 1024}
+    return eagerly(**{**large, "helpers_from": 32 << 10, **changes})
+
+
+@contextlib.contextmanager
+def plans():
+    """A list that fills with the plans which are compiled for calls."""
+    found, job = [], jobs.job
+    cache.forget()
+    with mock.patch.object(jobs, "job", lambda move, plan: found.append(plan) or job(move, plan)):
+        yield found
