@@ -24,6 +24,8 @@ Out = Target | tuple[Target, ...] | None
 MOST_BYTES = 32 << 20
 ENTRY_BYTES, PIECE_BYTES = 64 << 10, 200  # generous: tables of offsets, and a row in each table for a piece
 
+PLAIN = {int, str, bool, range, type, type(None)}
+
 _calls: dict[Hashable, Prepared] = {}
 _held_bytes = 0
 _dtype = operator.attrgetter("dtype")
@@ -59,7 +61,7 @@ def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prep
     key: tuple = function, signature, type(out), sources[0].dtype, outs[0].dtype if outs else None
     try:
         if flags & OTHER_ARGUMENTS:
-            key += (*[value if value is None else _frozen(value) for value in arguments],)
+            key += (*[_frozen(value) for value in arguments if value is not None],)
         if flags & MIXED_DTYPES:
             key += (*map(_dtype, sources), *map(_dtype, outs))
         return _calls[key]
@@ -97,14 +99,15 @@ def _keep(key: Hashable, call: Prepared, pieces: int, key_bytes: int) -> None:
 def _frozen(value: Any) -> tuple:
     """A key for an argument's present value. `1 == 1.0 == True` and `0.0 == -0.0`, but their keys differ."""
     kind = type(value)
+    if kind in PLAIN:
+        return kind, value
     if kind is list or kind is tuple:
-        kinds = set(map(type, value))
-        if kinds == {int} or (kinds == {float} and 0.0 not in value):
-            return *kinds, *value
+        if set(map(type, value)) == {int}:
+            return kind, *value
         return kind, *map(_frozen, value)
     if kind is float:
         return kind, value or repr(value)
-    if kind in (int, str, bool, range, type, type(None)) or isinstance(value, np.dtype):
+    if isinstance(value, np.dtype):
         return kind, value
     if (kind is np.ndarray or isinstance(value, np.number | np.bool_)) and value.dtype.kind in "biuf":
         return kind, value.dtype, value.shape, value.tobytes()

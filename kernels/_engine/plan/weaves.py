@@ -52,7 +52,8 @@ def _cells(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
             cast=cast,
         )
         compact = max(weave.extent, weave.row_bytes) <= (max(LINE, 2 * size) if cell else FEW_PIECES // 2 * size)
-        if step and compact and not rows.values:
+        shared = any(axis.source_order < abs(rows.source) for axis in axes[depth + 1 :])  # so better taken as pieces
+        if step and compact and not shared and not rows.values:
             yield weave, Grid(Axis(), rows, cell=cell)
         size *= rows.size
 

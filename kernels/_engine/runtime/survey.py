@@ -9,7 +9,7 @@ from numba import types
 from numpy.lib.array_utils import byte_bounds
 
 from ..codegen import jit
-from ..codegen.pointers import OBJECT, STACK_BYTES, WORD, address_of, object_at, stack_scratch, words_at
+from ..codegen.pointers import OBJECT, STACK_BYTES, WORD, address_of, object_at, stack_scratch, viewer, words_at
 from ..plan.recipes import LINE
 from .headers import (
     C_CONTIGUOUS,
@@ -23,19 +23,24 @@ from .headers import (
     header_at,
 )
 
-# A signature is these words:  flags | count, rows, width of sources | the same of targets | arguments | the rows
+# A signature is these words:  flags | count, rows, width of sources | the same of targets | the rows | the arguments
 # A row is an array's rank, whether it is read-only, its shape and its strides. Arrays that are all alike share one.
+# An argument is its type and its value, or for a list or tuple its type, its length, and then each item in that way.
 NOT_ARRAYS, OTHER_ARGUMENTS, MIXED_DTYPES, MISALIGNED, NOT_CONTIGUOUS = 1, 2, 4, 8, 16
-FIRST_ARGUMENT = 7
+FIRST_ROW = 7
 NO_SIGNATURE = bytes([NOT_ARRAYS])
-KNOWN = (np.ndarray, int, None, False, True, NO_SIGNATURE)
-LARGEST = 1 << 62  # an integer argument beyond it could be taken for a constant
+KNOWN = (NO_SIGNATURE, np.ndarray, int, float, bool, type(None), list, tuple)
+REFUSAL, NDARRAY, INT, FLOAT, BOOL, NONE, LIST, TUPLE = range(len(KNOWN))
 FEW_ARRAYS = STACK_BYTES // (2 * WORD)
 
 _new_bytes = types.ExternalFunction("PyBytes_FromStringAndSize", types.intp(types.intp, types.intp))
 _contents = types.ExternalFunction("PyBytes_AsString", types.intp(types.intp))
 _integer = types.ExternalFunction("PyLong_AsLongLongAndOverflow", types.int64(types.intp, types.intp))
+_real = types.ExternalFunction("PyFloat_AsDouble", types.float64(types.intp))
+_as_tuple = types.ExternalFunction("PySequence_Tuple", types.intp(types.intp))
+_drop = types.ExternalFunction("Py_DecRef", types.none(types.intp))
 _hold = types.ExternalFunction("Py_IncRef", types.none(types.intp))
+_doubles_at = viewer(np.float64)
 
 
 class Group(NamedTuple):
@@ -58,7 +63,7 @@ def group(arrays: tuple) -> Group:
     if flags & NOT_ARRAYS or not one_dtype:
         return Group(arrays, one_dtype)
     words = np.frombuffer(signature, np.intp)
-    rows, rank = words[FIRST_ARGUMENT:].reshape(words[5], words[6]), arrays[0].ndim
+    rows, rank = words[FIRST_ROW:].reshape(words[5], words[6]), arrays[0].ndim
     shapes = rows[:, 2 : 2 + rank] if len(rows) > 1 and (rows[:, 0] == rank).all() else None
     return Group(arrays, True, len(rows) == 1, not flags & NOT_CONTIGUOUS, shapes, bool(flags & MISALIGNED))
 
@@ -67,7 +72,7 @@ def group(arrays: tuple) -> Group:
 def signer() -> Callable[[tuple, tuple, tuple], bytes]:
     """`sign(sources, targets, arguments)` is equal for two calls only if their layouts and plain arguments are.
 
-    Its first byte has the flags. They tell when the dtypes, or arguments that are no ints, bools or None, need a look.
+    Its first byte has the flags. They tell when the dtypes, or arguments that are not Python's numbers, need a look.
     """
     return functools.partial(jit.njit_once(_sign, OBJECT(*[OBJECT] * 4), nogil=False).call, KNOWN)
 
@@ -76,14 +81,14 @@ def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
     constants, sides = words_at(address_of(known) + ITEMS_OFFSET), (address_of(sources), address_of(targets))
     scratch = stack_scratch()
     head, given = words_at(scratch), words_at(address_of(arguments) + LENGTH_OFFSET)[0]
-    flags, size = 0, FIRST_ARGUMENT + given
+    flags, size = 0, FIRST_ROW + 2 * given
     for side in range(2):
         items, count = words_at(sides[side] + ITEMS_OFFSET), words_at(sides[side] + LENGTH_OFFSET)[0]
         rank, unlike = 0, False
         for index in range(count):
-            if words_at(items[index] + TYPE_OFFSET)[0] != constants[0]:
-                _hold(constants[5])
-                return object_at(constants[5])
+            if words_at(items[index] + TYPE_OFFSET)[0] != constants[NDARRAY]:
+                _hold(constants[REFUSAL])
+                return object_at(constants[REFUSAL])
             header, first = header_at(items[index] + HEADER_OFFSET), header_at(items[0] + HEADER_OFFSET)
             flags |= MIXED_DTYPES * (header.dtype != first.dtype) | NOT_CONTIGUOUS * (not header.flags & C_CONTIGUOUS)
             if side and (header.data - first.data * (count > 1)) % LINE:
@@ -97,22 +102,19 @@ def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
         rows, width = count if unlike or not count else 1, 2 + 2 * rank
         head[1 + 3 * side], head[2 + 3 * side], head[3 + 3 * side] = count, rows, width
         size += rows * width
+    listed, items = words_at(scratch + FIRST_ROW * WORD), words_at(address_of(arguments) + ITEMS_OFFSET)
+    for index in range(given):
+        kind = words_at(items[index] + TYPE_OFFSET)[0]
+        listed[index] = _as_tuple(items[index]) if kind == constants[LIST] or kind == constants[TUPLE] else 0
+        size += 2 * words_at(listed[index] + LENGTH_OFFSET)[0] if listed[index] else 0
 
     signature = _new_bytes(0, size * WORD)
     if not signature:  # Python has set a MemoryError
         return object_at(signature)
-    words = words_at(_contents(signature))
+    start = _contents(signature)
+    words, row = words_at(start), FIRST_ROW
     for index in range(size):
-        words[index] = head[index] if 0 < index < FIRST_ARGUMENT else 0
-    for index in range(given):
-        argument, head[0] = words_at(address_of(arguments) + ITEMS_OFFSET)[index], 0
-        value = _integer(argument, scratch) if words_at(argument + TYPE_OFFSET)[0] == constants[1] else LARGEST
-        value = value if not head[0] and -LARGEST < value < LARGEST else LARGEST
-        for constant in range(2, 5):
-            value = LARGEST + constant if argument == constants[constant] else value
-        flags |= OTHER_ARGUMENTS * (value == LARGEST)
-        words[FIRST_ARGUMENT + index] = value
-    words[0], row = flags, FIRST_ARGUMENT + given
+        words[index] = head[index] if 0 < index < FIRST_ROW else 0
     for side in range(2):
         for index in range(head[2 + 3 * side]):
             header = header_at(words_at(sides[side] + ITEMS_OFFSET)[index] + HEADER_OFFSET)
@@ -121,6 +123,24 @@ def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
                 length = words[row + 2 + dim] = words_at(header.shape)[dim]
                 words[row + 2 + header.ndim + dim] = words_at(header.strides)[dim] * (length > 1)
             row += head[3 + 3 * side]
+    for index in range(given):
+        length = words_at(listed[index] + LENGTH_OFFSET)[0] if listed[index] else 0
+        for place in range(-1, length):
+            item = items[index] if place < 0 else words_at(listed[index] + ITEMS_OFFSET)[place]
+            kind = words[row] = words_at(item + TYPE_OFFSET)[0]
+            if kind == constants[INT] or kind == constants[BOOL]:
+                head[0] = 0
+                words[row + 1] = _integer(item, scratch)
+                flags |= OTHER_ARGUMENTS * (head[0] != 0)  # it overflowed
+            elif kind == constants[FLOAT]:
+                _doubles_at(start)[row + 1] = _real(item)
+            elif place < 0 and listed[index]:
+                words[row + 1] = length
+            elif kind != constants[NONE]:
+                flags |= OTHER_ARGUMENTS
+            row += 2
+        _drop(listed[index])
+    words[0] = flags
     return object_at(signature)
 
 
