@@ -14,7 +14,6 @@ from .._call.converting import resolved
 from .._call.request import Cut, Request
 from .._engine.runtime.survey import clearly_apart, group
 from .._files import blockwise
-from .._lazy import graphs
 
 
 @door.opaque
@@ -95,6 +94,8 @@ def _request(function: Function, sources: tuple, out: cache.Out, arguments: tupl
 
 def _fresh(request: Request, given: tuple, sources: tuple, parallel: bool | None) -> tuple:
     if any(map(door.is_lazy, sources)):
+        from .._lazy import graphs  # which imports Dask
+
         return graphs.build(request, sources, parallel)
     fresh = allocate.allocator(request)(request.dtype)
     if isinstance(fresh, tuple):
