@@ -17,6 +17,7 @@ from ._arrays.door import (
 )
 from ._arrays.dtypes import dtype_name
 from ._arrays.kind import Source, Target
+from ._arrays.lookup import common_kind
 from ._arrays.meanings import check_meanings
 from ._checks import Dims, axis_index, dims, integer, integers, permutation
 from ._display import html_table
@@ -36,6 +37,7 @@ __all__ = [
     "as_values",
     "axis_index",
     "check_meanings",
+    "common_kind",
     "dims",
     "dtype_name",
     "html_table",

@@ -19,6 +19,14 @@ from .._files import blockwise
 @door.opaque
 def perform(function: Function, given: tuple, out: Any, arguments: tuple) -> Any:
     """`arguments` are as `Function` lists them. NumPy's own arrays need no door."""
+    if type(given[0]) is not np.ndarray:
+        # Plain tensors with no `out` or `dtype` need little of the door, and the rest would add a third to their time.
+        kind = door.common_kind(given)
+        if out is None and arguments[1] is None and kind and (views := kind.borrow(given)):
+            allocating: Any = cache.find(function, views, None, arguments)
+            results = allocating.results(views)
+            return kind.wrap(results) if function.cuts else kind.wrap((results,))[0]
+        return through_the_door(function, given, out, arguments)
     outs = tuple(out) if function.cuts and type(out) is list else out
     call: Any = cache.find(function, given, outs, arguments) if function.cuts or type(out) is not tuple else None
     if call is None:

@@ -17,6 +17,9 @@ class Array(Kind):
     def source(self, value: np.ndarray, name: str) -> np.ndarray:
         return np.asarray(value)
 
+    def borrow(self, values: tuple) -> tuple[np.ndarray, ...] | None:
+        return values if type(values[0]) is np.ndarray else None
+
     def target(self, value: np.ndarray, name: str) -> Target:
         return self.source(value, name)
 

@@ -7,7 +7,7 @@ import numpy as np
 from .._checks import is_a
 from . import arrays, dtypes, lazy
 from .kind import Source, Target, Wrapper
-from .lookup import kind_of, kind_of_class
+from .lookup import common_kind, kind_of
 from .meanings import check_meanings, holds_only_plain
 
 
@@ -21,12 +21,12 @@ def as_source(value: object, name: str) -> Source:
     source = kind.source(value, name)
     if not kind.gives_another:
         return source
-    return lazy.reader(source) if is_lazy(source) else as_source(source, name)
+    return as_source(lazy.reader(source) if is_lazy(source) else source, name)
 
 
 def as_sources(items: tuple, name: str) -> tuple[Source, ...]:
     """Inputs that go into one result. The views are valid only while the caller holds `items`."""
-    if (views := _borrowed(items)) is not None:
+    if views := _borrowed(items):
         return views
     named = _named(items, name)
     takes_text = "{}" in name  # one of several items may be a string, as in `np.stack`
@@ -40,7 +40,7 @@ def as_sources(items: tuple, name: str) -> tuple[Source, ...]:
 
 def as_targets(items: tuple, name: str) -> tuple[Target, ...]:
     """Where results go. This has no side effects, and the views are valid only while the caller holds `items`."""
-    if (views := _borrowed(items)) is not None:
+    if views := _borrowed(items):
         return views
     return tuple(kind_of(item).target(item, label) for label, item in _named(items, name))
 
@@ -140,10 +140,8 @@ def wrap(items: tuple, results: tuple[np.ndarray, ...]) -> tuple:
 
 
 def _borrowed(items: tuple) -> tuple[np.ndarray, ...] | None:
-    classes: set[type] = set(map(type, items))
-    if len(classes) != 1:
-        return None
-    return items if np.ndarray in classes else kind_of_class(*classes).borrow(items)
+    kind = common_kind(items) if items else None
+    return kind.borrow(items) if kind else None
 
 
 def _named(items: tuple, name: str) -> list[tuple[str, object]]:

@@ -29,13 +29,14 @@ class Kind:
     gives_another = False  # whether `source` gives an array that has a kind of its own to go through
     can_be_out = False
     wraps_results = False
+    is_bare = False  # whether it is known to have no `meaning`, and to hold nothing that has
 
     def source(self, value: Any, name: str) -> Source:
         """`value` for reading. A view of its memory keeps that memory alive."""
         raise NotImplementedError
 
     def borrow(self, values: tuple) -> tuple[np.ndarray, ...] | None:
-        """Quicker views of all `values`, valid while the caller holds those, or None if they need a closer look."""
+        """Quicker views of `values` of one class, valid while the caller holds those. None asks for a closer look."""
         return None
 
     def target(self, value: Any, name: str) -> Target:

@@ -59,11 +59,17 @@ KINDS: list[tuple[type | str, Kind]] = [
 
 def kind_of(value: object) -> Kind:
     cls: type = type(value)
-    return kind_of_class(cls)
+    return _kind_of_class(cls)
+
+
+def common_kind(items: tuple) -> Kind | None:
+    """That of one or more items, if they are all of one class."""
+    cls: type = type(items[0])
+    return _kind_of_class(cls) if len(items) == 1 or len(set(map(type, items))) == 1 else None
 
 
 @functools.lru_cache(maxsize=256)
-def kind_of_class(cls: type) -> Kind:
+def _kind_of_class(cls: type) -> Kind:
     if _is_subclass(cls, "torch.Tensor"):
         from . import tensors
 

@@ -1,6 +1,6 @@
 """Refuse arrays whose numbers stand for different things, such as metres and kilometres, in one result."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,13 @@ from .lookup import kind_of
 
 Named = tuple[str, Any]
 
-PLAIN = {int, float, bool, complex, str, bytes, np.ndarray, *np.sctypeDict.values()}
+PLAIN = {int, float, bool, complex, str, bytes, type(None), np.ndarray, *np.sctypeDict.values()}
 
 
-def check_meanings(named: Iterable[Named], bare_is_fine: bool = False) -> None:
+def check_meanings(named: Sequence[Named], bare_is_fine: bool = False) -> None:
     """`bare_is_fine` lets a value with no unit pass beside one that has one, as `out` or `mean` may."""
+    if _all_bare([value for _, value in named]):
+        return
     first: dict[Hashable, tuple[str, Meaning]] = {}
     bare = []
     for name, value in _leaves(named):
@@ -37,6 +39,16 @@ def check_meanings(named: Iterable[Named], bare_is_fine: bool = False) -> None:
 
 def holds_only_plain(items: Iterable[object]) -> bool:
     return set(map(type, items)) <= PLAIN
+
+
+def _all_bare(values: Iterable[Any]) -> bool:
+    """A quick look, which spares most calls the rest."""
+    for value in values:
+        if type(value) in PLAIN or (kind := kind_of(value)).is_bare:
+            continue
+        if not isinstance(kind, arrays.Nested) or not (holds_only_plain(value) or _all_bare(value)):
+            return False
+    return True
 
 
 def _leaves(named: Iterable[Named]) -> Iterator[Named]:

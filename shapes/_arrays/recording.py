@@ -5,20 +5,16 @@ import sys
 import torch
 from torch.autograd import forward_ad
 
+_is_tracing, _has_a_mode = torch._C._is_tracing, torch._C._is_torch_function_mode_enabled
+
 
 def may_be_on() -> bool:
-    """Whether anything but ordinary autograd may be recording."""
-    return bool(
-        torch._C._is_tracing()
-        or forward_ad._current_level >= 0
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._len_torch_function_stack()
-    )
+    """Whether a tensor that has an address and needs no grad may still be recorded. `make_fx` sets a mode."""
+    return _is_tracing() or forward_ad._current_level >= 0 or _has_a_mode()
 
 
 def refuse(tensor: torch.Tensor, name: str) -> None:
-    if torch._C._is_tracing() or _is_making_a_graph():
+    if _is_tracing() or _is_making_a_graph():
         raise TypeError(
             f"{name} is being traced by torch, which cannot record these kernels; call them outside the traced "
             "function, or use torch.compile"

@@ -24,6 +24,9 @@ class Path(Kind):
     def source(self, value: Any, name: str) -> NoReturn:
         raise TypeError(f"{name} is {reprlib.repr(value)}; expected an array. To read a file, pass FileReader(path)")
 
+    def sliceable(self, value: Any, name: str) -> NoReturn:
+        self.source(value, name)
+
     def check_sequence(self, value: Any, name: str) -> NoReturn:
         raise TypeError(
             f"{name} is {reprlib.repr(value)}; expected a sequence of arrays. "

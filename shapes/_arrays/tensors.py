@@ -4,6 +4,7 @@ import ctypes
 import functools
 import math
 import sys
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,12 +20,17 @@ from .kind import Kind
 ORIGIN = 1
 MEMORY = (ctypes.c_char * (sys.maxsize // 2)).from_address(ORIGIN)
 
+# Indexing an array that has a window at every address takes half the time of that call. Its size must not overflow.
+ADDRESSES = 1 << 48
+MOST_WINDOW_BYTES = 1 << 14
+
 PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
 class Tensors(Kind):
     can_be_out = True
     wraps_results = True
+    is_bare = True
 
     def source(self, value: torch.Tensor, name: str) -> np.ndarray | BackedReader:
         recording.refuse(value, name)
@@ -36,21 +42,22 @@ class Tensors(Kind):
         if type(values[0]) not in PLAIN or recording.may_be_on():
             return None
         views = []
-        last_dtype = last_shape = last_steps = None
+        dtype = shape = steps = None
         try:
             for tensor in values:
                 if not tensor.is_cpu or tensor.is_neg() or (tensor.requires_grad and torch.is_grad_enabled()):
                     return None
-                steps = None if tensor.is_contiguous() else tensor.stride()
-                if tensor.dtype is not last_dtype or tensor.shape != last_shape or steps != last_steps:
-                    last_dtype, last_shape, last_steps = tensor.dtype, tensor.shape, steps
-                    dtype, shape, strides, itemsize, reach, is_complex = _layout(last_dtype, last_shape, steps)
+                own_steps = None if tensor.is_contiguous() else tensor.stride()
+                if tensor.dtype is not dtype or tensor.shape != shape or own_steps != steps:
+                    dtype, shape, steps = tensor.dtype, tensor.shape, own_steps
+                    view_at, itemsize, span, is_complex = _viewer(dtype, shape, steps)
+                address, start = tensor.data_ptr(), tensor.storage_offset() * itemsize
+                if address <= start or start + span > tensor.untyped_storage().nbytes():  # freed, or shrunk
+                    return None
                 if is_complex and tensor.is_conj():
                     return None
-                if (tensor.storage_offset() + reach) * itemsize > tensor.untyped_storage().nbytes():
-                    return None
-                views.append(np.ndarray(shape, dtype, MEMORY, tensor.data_ptr() - ORIGIN, strides))
-        except (RuntimeError, ValueError, TypeError):  # no shape, no storage or no address
+                views.append(view_at(address - ORIGIN))
+        except (RuntimeError, IndexError):  # no shape, no storage, or an address that `_viewer` cannot reach
             return None
         return tuple(views)
 
@@ -74,8 +81,10 @@ class Tensors(Kind):
             torch.autograd.graph.increment_version(value)  # or autograd would go on trusting its old contents
 
     def wrap(self, results: tuple[np.ndarray, ...]) -> tuple:
-        is_numpys = results and results[0].dtype.kind != "V"
-        return tuple(map(torch.from_numpy if is_numpys else _tensor, results))
+        try:
+            return tuple(map(torch.from_numpy, results))
+        except TypeError:  # a dtype that NumPy lacks
+            return tuple(map(_tensor, results))
 
 
 def as_float32(array: np.ndarray) -> np.ndarray:
@@ -110,9 +119,10 @@ def _view(tensor: torch.Tensor, name: str) -> np.ndarray:
         )
     if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ and not _has_data(tensor):
         raise TypeError(f"{name} is a {type(tensor).__name__}, which has no data of its own; expected a plain tensor")
-    dtype, shape, strides, itemsize, reach, _ = _layout(tensor.dtype, tensor.shape, tensor.stride())
-    storage = tensor.untyped_storage()
-    if reach and (not storage.data_ptr() or (tensor.storage_offset() + reach) * itemsize > storage.nbytes()):
+    dtype, shape, storage = dtypes.of_torch(tensor.dtype), tuple(tensor.shape), tensor.untyped_storage()
+    strides, span = _layout(dtype.itemsize, shape, tensor.stride())
+    start = tensor.storage_offset() * dtype.itemsize
+    if span and (tensor.data_ptr() <= start or start + span > storage.nbytes()):
         raise ValueError(f"{name} has shape {shape} but no storage of that size; expected a tensor with data")
     interface = {
         "version": 3,
@@ -133,16 +143,23 @@ def _has_data(tensor: torch.Tensor) -> bool:
         return False
 
 
+def _layout(itemsize: int, shape: Dims, steps: Dims | None) -> tuple[Dims, int]:
+    """The strides in bytes, and the bytes that they span. `steps` are torch's strides, or None if contiguous."""
+    steps = steps or tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    span = 0 if 0 in shape else 1 + sum((size - 1) * step for size, step in zip(shape, steps))
+    return tuple(step * itemsize for step in steps), span * itemsize
+
+
 @functools.lru_cache(maxsize=256)
-def _layout(dtype: torch.dtype, shape: Dims, steps: Dims | None) -> tuple[np.dtype, Dims, Dims | None, int, int, bool]:
-    """NumPy's dtype, shape and strides, the item size, the elements spanned, and whether they are complex."""
-    if str(dtype).startswith(("torch.qint", "torch.quint")):
-        raise TypeError(f"{dtype} is quantized")
-    strides, reach = None, math.prod(shape)
-    if steps is not None and reach:
-        strides = tuple(step * dtype.itemsize for step in steps)
-        reach = 1 + sum((size - 1) * step for size, step in zip(shape, steps))
-    return dtypes.of_torch(dtype), tuple(shape), strides, dtype.itemsize, reach, dtype.is_complex
+def _viewer(own: torch.dtype, shape: Dims, steps: Dims | None) -> tuple[Callable[[int], np.ndarray], int, int, bool]:
+    """A function that views such a tensor at an offset in MEMORY, its item size, its span, and if it is complex."""
+    if str(own).startswith(("torch.qint", "torch.quint")):
+        raise NotImplementedError("quantized")
+    dtype, (strides, span) = dtypes.of_torch(own), _layout(own.itemsize, shape, steps)
+    view_at: Callable[[int], np.ndarray] = functools.partial(np.ndarray, tuple(shape), dtype, MEMORY, strides=strides)
+    if shape and 0 < math.prod(shape) * own.itemsize <= MOST_WINDOW_BYTES:
+        view_at = np.ndarray((ADDRESSES, *shape), dtype, MEMORY, strides=(1, *strides)).__getitem__
+    return view_at, own.itemsize, span, own.is_complex
 
 
 def _tensor(array: np.ndarray) -> torch.Tensor:
