@@ -144,7 +144,10 @@ def test_other_inputs_beside_a_dask_array():
     assert kernels.pack(kernels.unpack(da.arange(3))).compute().tolist() == [0, 1, 2]
     assert kernels.copy(da.arange(3).sum(), scale=2).compute() == 6
     assert kernels.unpack(da.arange(3), indices=[]) == ()
-    assert kernels.concat([da.from_array(np.array(["a"], object), 1), np.array([None])]).compute().tolist() == ["a", None]
+    assert kernels.concat([da.from_array(np.array(["a"], object), 1), np.array([None])]).compute().tolist() == [
+        "a",
+        None,
+    ]
 
 
 @pytest.mark.parametrize(
