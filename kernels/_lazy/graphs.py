@@ -8,7 +8,8 @@ import dask
 import dask.array as da
 import numpy as np
 
-from unweave.shapes._inside import Source, as_numbers, as_source, dtype_name, is_lazy
+from unweave.shapes import Reader
+from unweave.shapes._inside import Source, as_numbers, as_source, dtype_name
 
 from .._call.arguments import known_length
 from .._call.request import Cut, Join, Request
@@ -37,7 +38,7 @@ def _as_dask(source: Source) -> da.Array:
     """An array in memory is copied now, so that the result does not depend on when it is computed."""
     if isinstance(source, np.ndarray):
         return da.from_array(as_numbers(source).copy(), -1 if source.dtype.hasobject else "auto", name=False)
-    if is_lazy(source):
+    if not isinstance(source, Reader):
         as_source(source._meta, "each block of the Dask array")  # refuses masked and sparse ones
         return source
     meta = np.empty((0,) * len(source.shape), source.dtype)

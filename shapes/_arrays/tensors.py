@@ -18,7 +18,7 @@ from .kind import Kind
 
 # All addresses as one buffer, so that one call of `np.ndarray` views any of them. NumPy takes no buffer at address 0.
 ORIGIN = 1
-MEMORY = (ctypes.c_char * (sys.maxsize // 2)).from_address(ORIGIN)
+MEMORY: Any = (ctypes.c_char * (sys.maxsize // 2)).from_address(ORIGIN)
 
 # Indexing an array that has a window at every address takes half the time of that call. Its size must not overflow.
 ADDRESSES = 1 << 48
@@ -156,7 +156,7 @@ def _viewer(own: torch.dtype, shape: Dims, steps: Dims | None) -> tuple[Callable
     if str(own).startswith(("torch.qint", "torch.quint")):
         raise NotImplementedError("quantized")
     dtype, (strides, span) = dtypes.of_torch(own), _layout(own.itemsize, shape, steps)
-    view_at: Callable[[int], np.ndarray] = functools.partial(np.ndarray, tuple(shape), dtype, MEMORY, strides=strides)
+    view_at: Any = functools.partial(np.ndarray, tuple(shape), dtype, MEMORY, strides=strides)
     if shape and 0 < math.prod(shape) * own.itemsize <= MOST_WINDOW_BYTES:
         view_at = np.ndarray((ADDRESSES, *shape), dtype, MEMORY, strides=(1, *strides)).__getitem__
     return view_at, own.itemsize, span, own.is_complex
