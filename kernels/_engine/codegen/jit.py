@@ -68,9 +68,14 @@ def cpu() -> tuple[str, str, str]:
 
 @functools.cache
 def vector_bytes() -> int:
-    """The widest register in which this CPU can shuffle bytes."""
     features = cpu()[2].split(",")
-    return 64 if "+avx512vbmi" in features else 32 if "+avx2" in features else 16
+    return 64 if "+avx512bw" in features else 32 if "+avx2" in features else 16
+
+
+@functools.cache
+def byte_shuffle_bytes() -> int:
+    """The widest register in which single bytes are quick to move from one chunk to another."""
+    return vector_bytes() if "+avx512vbmi" in cpu()[2].split(",") else min(32, vector_bytes())
 
 
 @functools.cache

@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..plan.recipes import LINE, Weave, power_of_two_above, source_size
+from ..plan.recipes import CHUNK, LINE, Weave, power_of_two_above, source_size
 
 UNUSED = -1
-CHUNK = 16  # shuffles that stay within each 16 bytes of a register are the cheapest on every CPU
 
 
 class Access(NamedTuple):

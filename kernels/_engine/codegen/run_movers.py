@@ -4,9 +4,9 @@ from typing import Any
 
 from ..plan.recipes import LINE, ShortRuns, source_size
 from .pointers import memcpy, words_at
-from .run_steps import copy_rows, copy_run, gather_row
+from .run_steps import copy_rows, copy_run
 from .steps import AHEAD, prefetch, stream_line
-from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at, stage_at
+from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 
 MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves
 
@@ -78,21 +78,3 @@ def striding(recipe: ShortRuns) -> Mover:
                     copy_rows(recipe, (*where, *steps, *ahead, streams, *converting))
 
     return short_runs
-
-
-def gather(block: Any) -> None:
-    """Copy a block's stretches into scratch, where no two collide in the cache, and fill the target in order."""
-    run, stage = run_at(block.runs), stage_at(block.stage)
-    size, source, scratch = stage.stretch_bytes, run.source - stage.lead, block.scratch
-    for index in range(stage.stretch_count):
-        copy_run(None, (scratch + index * size, source + words_at(stage.stretches)[index], size, 0, 0, False))
-    share, line = -(-stage.line_count // block.sheet_count), 0
-    for index in range(block.sheet_count):
-        sheet = sheet_at(block.sheets + index * SHEET_BYTES)
-        target, end = run.target + sheet.target, min(line + share, stage.line_count)
-        while line < end:  # memory fetches the next block meanwhile
-            prefetch(None, (source + block.next_source + words_at(stage.lines)[line],))
-            line += 1
-        for offset in range(0, stage.row_count * run.size, LINE):
-            prefetch(None, (target + block.next_target + offset,))
-        gather_row(None, (target, scratch + stage.lead + sheet.source, stage.row, stage.row_count, run.size))

@@ -12,7 +12,7 @@ from numba.core import cgutils
 
 from ..plan.recipes import LINE, ShortRuns, source_size
 from .arithmetic import convert
-from .emitter import INT, Emitter, Value
+from .emitter import Emitter, Value
 from .steps import step
 
 Offsets = Callable[[Callable[[Value, int], None]], None]  # calls its argument with each move's offset and size
@@ -90,24 +90,6 @@ def copy_run(
             _every(emitter, size, LINE, partial(move, True))
         with stored:
             _by_size(emitter, size, 1, LINE, lambda offsets: offsets(partial(move, False)))
-
-
-@step
-def gather_row(emitter: Emitter, _: None, target: Value, stage: Value, table: Value, count: Value, size: Value) -> None:
-    """Fill `target` with the `count` elements of `size` bytes found at the 32-bit offsets in `table`."""
-    builder = emitter.builder
-    entries = builder.inttoptr(table, INT.as_pointer())
-
-    def move(index: Value, offset: Value, unit: int) -> None:
-        source = emitter.add(stage, builder.sext(builder.load(builder.gep(entries, [index])), size.type))
-        place = emitter.add(target, builder.mul(index, size))
-        emitter.store(emitter.add(place, offset), emitter.load(emitter.add(source, offset), unit))
-
-    def each_element(offsets: Offsets) -> None:
-        with cgutils.for_range(builder, count) as loop:
-            offsets(partial(move, loop.index))
-
-    _by_size(emitter, size, 1, LINE // 2, each_element)
 
 
 def _by_size(emitter: Emitter, size: Value, least: int, widest: int, write: Callable[[Offsets], None]) -> None:

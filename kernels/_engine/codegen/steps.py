@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.core.imputils import lower_constant
 from numba.extending import intrinsic, models, register_model, typeof_impl
 
-from ..plan.recipes import LINE, ShortRuns, Weave
+from ..plan.recipes import LINE, Gather, Recipe, ShortRuns, Weave
 from .emitter import Emitter, Value
 
 AHEAD = 32 * LINE  # prefetch distance where memory is taken in order
@@ -17,14 +17,14 @@ AHEAD = 32 * LINE  # prefetch distance where memory is taken in order
 class _RecipeType(types.Dummy):
     """A recipe named in `@njit` code reaches the intrinsics in its type. At run time it is nothing."""
 
-    def __init__(self, recipe: ShortRuns | Weave) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         super().__init__(repr(recipe))
 
 
 register_model(_RecipeType)(models.OpaqueModel)
 lower_constant(_RecipeType)(lambda context, *_: context.get_dummy_value())
-for _kind in (ShortRuns, Weave):
+for _kind in (ShortRuns, Gather, Weave):
     typeof_impl.register(_kind, lambda recipe, _: _RecipeType(recipe))
 
 

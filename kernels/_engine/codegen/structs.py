@@ -20,8 +20,10 @@ BLOCK = record(
 )
 RUN = record("source target size source_step target_step")
 SHEET = record("source target")
-# A gather's tables: the offsets of stretches and of lines in the source, and those of a row's elements in the stage.
-STAGE = record("stretches stretch_count stretch_bytes lead lines line_count row row_count")
+STAGE = record(  # a gather's Tables, and their lengths
+    "stretches stretch_count stretch_bytes lead source_lines source_line_count target_lines target_line_count "
+    "picks pick_count last_pick chunks_in chunk_in_count chunks_out chunk_out_count"
+)
 NOWHERE = 0  # the address of a piece that is skipped
 
 block_at, run_at, sheet_at, stage_at = viewer(BLOCK), viewer(RUN), viewer(SHEET), viewer(STAGE)

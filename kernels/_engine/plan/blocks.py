@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from .axes import Axis, Grid, neighbourhood
 from .moves import Setting
 from .recipes import LINE, Recipe, Weave
@@ -34,7 +36,7 @@ class Blocks(NamedTuple):
     rows: int = 1
     pieces: int = 1
     parts: int = 1
-    sheets: tuple[Axis, ...] = ()  # a mover repeats a small block at each offset along these
+    sheets: tuple[Loop, ...] = ()  # a mover repeats a small block at each turn of these
 
     @property
     def total(self) -> int:
@@ -58,13 +60,22 @@ def cut(recipe: Recipe, grid: Grid, others: Sequence[Axis], run: int, setting: S
     loops.append((stride(grid.rows) * rows, Loop(grid.rows.size // rows, rows, *grid.rows, row=1)))
     loops.append((stride(grid.pieces) * pieces, Loop(grid.pieces.size // pieces, pieces, grid.pieces.size, piece=1)))
     loops.append((0, Loop(parts, 1, parts, part=1)))
-    sheets = tuple(axis._replace(size=length) for axis, length in lengths.items() if length > 1)
+    sheets = tuple(along(axis._replace(size=length), 1) for axis, length in lengths.items() if length > 1)
     return Blocks(tuple(loop for _, loop in sorted(loops) if loop.turns > 1), rows, pieces, parts, sheets)
 
 
 def along(axis: Axis, length: int) -> Loop:
     """Cover an axis `length` at a time. The last turn is flush with its end."""
     return Loop(-(-axis.size // length), length, axis.size - length, axis.source, axis.target, axis.values)
+
+
+def sheet_offsets(sheets: Sequence[Loop]) -> np.ndarray:
+    """A row for each sheet, with its offset in the source and in the target."""
+    found = np.zeros((1, 2), np.intp)
+    for loop in sheets:
+        turns = np.minimum(np.arange(loop.turns) * loop.step, loop.last)
+        found = (np.outer(turns, (loop.source, loop.target))[:, None] + found).reshape(-1, 2)
+    return found
 
 
 def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tuple[int, int]:

@@ -51,10 +51,15 @@ class Setting(NamedTuple):
 
     tuning: Tuning
     vector: int  # bytes in a register
+    byte_vector: int  # and in the widest that shuffles single bytes well
     cache: int  # bytes in the last cache
     written: int  # by the whole call
     block_bytes: int
     misaligned: bool = False  # the target starts within a line, or listed targets at different places in theirs
+
+    def shuffle_vector(self, *sizes: int) -> int:
+        """The register for a shuffle whose widths and offsets are `sizes`."""
+        return self.byte_vector if math.gcd(*sizes) % 2 else self.vector
 
     @property
     def outgrows_cache(self) -> bool:

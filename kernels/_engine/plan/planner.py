@@ -8,7 +8,7 @@ from . import blocks, staging, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen, merge
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
-from .recipes import LINE, Gather, LongRuns, Recipe, ShortRuns, Weave, target_size
+from .recipes import LINE, LongRuns, Recipe, ShortRuns, Weave, target_size
 from .staging import Staging
 
 
@@ -30,7 +30,10 @@ def plan(move: Move, setting: Setting) -> Plan:
     few = math.prod(axis.size for axis in axes) * count < setting.tuning.few_runs * max(1, count // 64)
     if few:  # by the piece beyond 64 of them, so that more inputs never mean another kernel
         return general_plan(move, setting)
-    return _woven(move, axes, width, setting) or _gathered(move, axes, width, setting) or general_plan(move, setting)
+    woven = _woven(move, axes, width, setting)
+    if woven and not _gather_is_quicker(woven, width):
+        return woven
+    return _gathered(move, axes, width, setting) or woven or general_plan(move, setting)
 
 
 def general_plan(move: Move, setting: Setting) -> Plan:
@@ -66,8 +69,6 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
         return None
     weave, grid = found
     run = width * math.prod(axis.size for axis in grid.cell)
-    if grid.pieces.size * grid.rows.size * run < SHORT_AXIS * width and not (move.cast or move.listed):
-        return None
     mean_run = run * move.listed.length // grid.pieces.size if move.listed else run
     cut = _cut(move, weave, grid, axes, mean_run, setting)
     relay = weaves.relay_bytes(move, weave, grid, cut, setting.misaligned) if setting.outgrows_cache else 0
@@ -75,13 +76,19 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     return Plan(weave._replace(relays=relay > 0), grid, run, cut, setting.outgrows_cache or collides, relay)
 
 
+def _gather_is_quicker(woven: Plan, width: int) -> bool:
+    """Small sheets of a weave cost 2 to 5 for elements of 8 to 16 bytes, and a gather 1.5 to 3."""
+    elements = woven.grid.pieces.size * woven.grid.rows.size * woven.width // width
+    return elements < SHORT_AXIS or (width >= 8 and woven.grid.pieces.size > 1 and bool(woven.blocks.sheets))
+
+
 def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:
-    if move.cast or move.listed or width > LINE // 2 or len(axes) < 2 or axes[0].target != width:
+    if move.cast or move.listed or width >= LINE or len(axes) < 2 or axes[0].target != width:
         return None
     if axes[0].size >= SHORT_AXIS and len(grids(axes, None, False)) == 1:  # both sides are taken in order as they are
         return None
-    stage, cut = staging.stage(axes, width, min(setting.tuning.gather_bytes, setting.block_bytes))
-    return Plan(Gather(), Grid(Axis(), Axis()), width, cut, staging=stage)
+    recipe, stage, cut = staging.stage(axes, width, setting)
+    return Plan(recipe, Grid(Axis(), Axis()), width, cut, staging=stage)
 
 
 def _cut(move: Move, recipe: Recipe, grid: Grid, axes: list[Axis], run: int, setting: Setting) -> Blocks:

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 LINE = 64  # bytes in a cache line: what a mover tries to write at a time
+CHUNK = 16  # shuffles that stay within each 16 bytes of a register are the cheapest on every CPU
 
 
 class Number(NamedTuple):
@@ -50,7 +51,14 @@ class ShortRuns(NamedTuple):
 class Gather(NamedTuple):
     """A block of many short axes is staged in the cache, and its elements are picked by a table."""
 
+    width: int = 0  # of an element, if they are sliced into registers of `vector` bytes and not picked one by one
+    vector: int = 0
     name: str = "table gather"
+
+    @property
+    def cells(self) -> int:
+        """How many go through the registers together."""
+        return self.vector // self.width if self.width else 1
 
 
 class Weave(NamedTuple):

@@ -14,7 +14,7 @@ class Tuning(NamedTuple):
     stream_colliding_from: int = 512 << 10
     block_bytes: int = 1 << 20
     block_pieces: int = 1024
-    gather_bytes: int = 16 << 10  # the staged block and the lines being written fit the first cache
+    gather_bytes: int = 32 << 10  # half or twice this costs a quarter more
     few_runs: int = 256  # below this the general loop takes under a microsecond, and nothing else is worth compiling
     # A compile takes as long as a thousand calls of this size lose on the general kernels.
     compile_from: int = 1_000_000

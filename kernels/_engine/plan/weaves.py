@@ -46,7 +46,7 @@ def _cells(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
             offsets=(0,),
             widths=(size,),
             rows=step,
-            vector=min(setting.vector, max(16, power_of_two_below(max(1, step * size)))),
+            vector=min(setting.shuffle_vector(width, rows.source), max(16, power_of_two_below(max(1, step * size)))),
             pitch=rows.source,
             cell=tuple((places - places.min()).tolist()) if cell else (),
             cast=cast,
@@ -82,7 +82,7 @@ def _grids(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
         if grid.joins:
             in_whole, in_piece = in_piece, in_whole
         dense = (grid.rows.source if grid.joins else grid.rows.target) == in_piece
-        if dense and not grid.rows.values and (weave := kind(move, grid, in_whole, setting.vector)):
+        if dense and not grid.rows.values and (weave := kind(move, grid, in_whole, setting)):
             yield weave, grid
             return
 
@@ -95,7 +95,7 @@ def _prefers_join(grid: Grid, width: int) -> bool:
 def _prefers_tiles(choices: list[Grid], width: int, setting: Setting) -> bool:
     """Narrow registers are few, and slow to cross chunks: 24 pieces cost 2.5 to 4.5 shuffled and 1.2 to 2.5 tiled."""
     count, joins = min((grid.pieces.size, grid.joins) for grid in choices)
-    if setting.vector == LINE or (joins and setting.outgrows_cache):  # a shuffle streams its rows with no relay
+    if setting.shuffle_vector(width) == LINE or (joins and setting.outgrows_cache):  # a shuffle streams its rows with no relay
         return False
     return count >= 4 if width == 3 else width <= 8 and count * width >= 16 and (count == 8 or count >= 12)
 
@@ -111,7 +111,7 @@ def _step(move: Move, grid: Grid, widths: tuple[int, ...], vector: int) -> tuple
     return 0, 0
 
 
-def _shuffle(move: Move, grid: Grid, width: int, vector: int) -> Weave | None:
+def _shuffle(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     lane, pitch, count = grid.stride_in_whole(grid.pieces), grid.stride_in_whole(grid.rows), grid.pieces.size
     if move.listed and move.listed.spans:
         starts, widths = (tuple(width * number for number in column) for column in zip(*move.listed.spans))
@@ -121,7 +121,7 @@ def _shuffle(move: Move, grid: Grid, width: int, vector: int) -> Weave | None:
     else:
         starts, widths = tuple(index * lane for index in range(count)), (width,) * count
         widest_row = width * (FEW_PIECES if width.bit_count() == 1 else FEW_PIECES // 2)
-    rows, vector = _step(move, grid, widths, vector)
+    rows, vector = _step(move, grid, widths, setting.shuffle_vector(pitch, *widths, *starts))
     weave = Weave(
         joins=grid.joins,
         tiled=False,
@@ -139,9 +139,9 @@ def _shuffle(move: Move, grid: Grid, width: int, vector: int) -> Weave | None:
     return weave if weave.extent <= abs(pitch) <= widest_row and 0 < rows * abs(pitch) <= STEP_BYTES else None
 
 
-def _tile(move: Move, grid: Grid, width: int, vector: int) -> Weave | None:
+def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     lane, pitch, count = grid.stride_in_whole(grid.pieces), grid.stride_in_whole(grid.rows), grid.pieces.size
-    rows, vector = _step(move, grid, (width,), vector)
+    rows, vector = _step(move, grid, (width,), setting.vector)
     if move.spacing is Spacing.RAGGED or abs(lane) != width or not rows:
         return None
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.

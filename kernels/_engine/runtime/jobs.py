@@ -9,10 +9,12 @@ import numpy as np
 from ..codegen.movers import mover
 from ..codegen.pointers import WORD, filled
 from ..codegen.structs import RUN_BYTES, STAGE
+from ..plan import staging
 from ..plan.axes import offsets
+from ..plan.blocks import sheet_offsets
 from ..plan.moves import Move, Spacing
 from ..plan.planner import Plan
-from ..plan.recipes import LINE, ShortRuns, Weave
+from ..plan.recipes import LINE, Gather, ShortRuns, Weave
 from ..plan.staging import Staging
 from ..plan.transfers import places
 from .headers import address
@@ -32,8 +34,12 @@ def job(move: Move, plan: Plan) -> Job:
     recipe, grid, blocks = plan.recipe, plan.grid, plan.blocks
     cast = recipe.cast if isinstance(recipe, ShortRuns | Weave) else None
     loops = np.array(blocks.loops, np.intp)
-    sheets = np.stack([offsets(blocks.sheets, "source"), offsets(blocks.sheets, "target")], axis=1)
-    stage = _stage_tables(plan.staging) if plan.staging else ()
+    sheets, stage = sheet_offsets(blocks.sheets), tuple[np.ndarray, ...]()
+    count = len(sheets)
+    if isinstance(recipe, Gather) and plan.staging:
+        tables = staging.tables(recipe, plan.staging, blocks)
+        stage = _stage(plan.staging, tables), *tables
+        sheets = np.pad(sheets, ((0, -count % recipe.cells), (0, 0)), "edge")  # the last cell fills its group
     head = filled(
         JOB,
         mover=mover(recipe).address,
@@ -55,7 +61,7 @@ def job(move: Move, plan: Plan) -> Job:
         loops=address(loops),
         depth=len(loops),
         sheets=address(sheets),
-        sheet_count=len(sheets),
+        sheet_count=count,
         stage=address(stage[0]) if stage else 0,
         streams=plan.streams,
         source_size=cast.source.size if cast else 1,
@@ -75,22 +81,23 @@ def job(move: Move, plan: Plan) -> Job:
 def scratch_bytes(plan: Plan) -> int:
     """For one thread: the block, its runs, three addresses for each, and what the mover asks for."""
     widest = min(plan.grid.pieces.size, 2 * plan.blocks.pieces)
-    own = plan.staging.size if plan.staging else plan.relay_bytes
+    own = plan.relay_bytes
+    if isinstance(plan.recipe, Gather) and plan.staging:
+        own = staging.scratch_bytes(plan.recipe, plan.staging)
     return (BLOCK_HEAD + widest * (RUN_BYTES + 3 * WORD) + own) // LINE * LINE + 3 * LINE
 
 
-def _stage_tables(staging: Staging) -> tuple[np.ndarray, ...]:
-    stretches, row = offsets(staging.stretches, "source"), offsets(staging.row, "source").astype(np.int32)
-    lines = np.add.outer(stretches, np.unique([*range(0, staging.stretch_bytes, LINE), staging.stretch_bytes - 1]))
-    head = filled(
+def _stage(layout: Staging, tables: staging.Tables) -> np.ndarray:
+    return filled(
         STAGE,
-        stretches=address(stretches),
-        stretch_count=len(stretches),
-        stretch_bytes=staging.stretch_bytes,
-        lead=staging.lead,
-        lines=address(lines),
-        line_count=lines.size,
-        row=address(row),
-        row_count=len(row),
+        **{name: address(table) for name, table in tables._asdict().items()},
+        stretch_count=len(tables.stretches),
+        stretch_bytes=layout.stretch_bytes,
+        lead=layout.lead,
+        source_line_count=len(tables.source_lines),
+        target_line_count=len(tables.target_lines),
+        pick_count=len(tables.picks),
+        last_pick=tables.picks[-1],
+        chunk_in_count=len(tables.chunks_in),
+        chunk_out_count=len(tables.chunks_out),
     )
-    return head, stretches, lines, row

@@ -33,7 +33,15 @@ def setting_for(written: int, misaligned: bool, parallel: Parallel) -> Setting:
     block_bytes = tuned.block_bytes
     if schedule.may_share(parallel, written):
         block_bytes = max(LINE, min(block_bytes, written // 32))
-    return Setting(tuned, jit.vector_bytes(), machine.cache_bytes(), written, block_bytes, misaligned)
+    return Setting(
+        tuning=tuned,
+        vector=jit.vector_bytes(),
+        byte_vector=jit.byte_shuffle_bytes(),
+        cache=machine.cache_bytes(),
+        written=written,
+        block_bytes=block_bytes,
+        misaligned=misaligned,
+    )
 
 
 class Program:
