@@ -8,8 +8,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from unweave.shapes import Reader
-from unweave.shapes._inside import Source, as_numbers, as_source, dtype_name
+from unweave.shapes._inside import Source, as_numbers, as_source, dtype_name, is_lazy
 
 from .._call.arguments import known_length
 from .._call.request import Cut, Join, Request
@@ -29,38 +28,54 @@ def build(request: Request, sources: tuple[Source, ...], parallel: bool | None) 
     if request.spans is not None:
         before = [slice(None)] * request.axis
         parts = (arrays[0][(*before, slice(start, start + length))] for start, length in request.spans.tolist())
-        return tuple(_whole(one, [part], threads) for part in parts)
+        return tuple(_whole(replace(one, shape=part.shape), [part], threads) for part in parts)
     whole = _whole(one, arrays, threads)
     return tuple(whole[index, ...] for index in range(request.count)) if request.cut is Cut.UNSTACK else (whole,)
 
 
 def _as_dask(source: Source) -> da.Array:
     """An array in memory is copied now, so that the result does not depend on when it is computed."""
-    if isinstance(source, np.ndarray):
-        return da.from_array(as_numbers(source).copy(), -1 if source.dtype.hasobject else "auto", name=False)
-    if not isinstance(source, Reader):
-        as_source(source._meta, "each block of the Dask array")  # refuses masked and sparse ones
-        return source
-    meta = np.empty((0,) * len(source.shape), source.dtype)
-    return da.from_array(source, -1 if source.dtype.hasobject else "auto", name=False, asarray=True, meta=meta)
+    if is_lazy(source):
+        return _checked(source)
+    data = as_numbers(source).copy() if isinstance(source, np.ndarray) else source
+    chunks = "auto" if math.prod(data.shape) and not data.dtype.hasobject else -1
+    return da.from_array(data, chunks, name=False, asarray=True, meta=_meta(len(data.shape), data.dtype))
+
+
+def _checked(array: da.Array) -> da.Array:
+    """Without empty chunks, which Dask's own `take` and `ravel` fail on."""
+    as_source(array._meta, "each block of the Dask array")  # refuses masked and sparse ones
+    filled = {axis: tuple(filter(None, sizes)) or (0,) for axis, sizes in enumerate(array.chunks) if 0 in sizes}
+    return array.rechunk(filled) if filled and array.size > 0 else array
 
 
 def _whole(request: Request, arrays: list[da.Array], threads: bool) -> da.Array:
     """The one result of a request with no cut."""
+    if math.prod(request.shape) == 0:  # not so if a length is unknown
+        return da.empty(request.shape, dtype=request.dtype, chunks=-1)
+    if request.join in (Join.CONCAT, Join.FLATTEN):
+        arrays = [array for array in arrays if 0 not in array.shape] or arrays
     if request.join is Join.FLATTEN:
         request, arrays = replace(request, join=Join.CONCAT), list(map(_raveled, arrays))
-    if request.picks is not None and not len(request.picks):
-        return da.empty(request.shape, dtype=request.dtype, chunks=-1)
     if request.picks is not None:
         request, arrays = _picked(request, request.picks, arrays)
     if request.join is Join.ONE:
         return _blockwise(request, arrays, threads, 0)
-    joined, start = [], 0
+    parts, start = [], 0
     for group in _groups(request, arrays):
-        joined.append(_blockwise(request, group, threads, start))
+        parts.append(_declared(_blockwise(request, group, threads, start), np.dtype(np.uint8)))
         start += len(group)
     axis = request.axes.index(0) if request.join is Join.STACK else request.axis
-    return da.concatenate(joined, axis, allow_unknown_chunksizes=True)
+    return _declared(da.concatenate(parts, axis, allow_unknown_chunksizes=True), request.dtype)
+
+
+def _declared(array: da.Array, dtype: np.dtype) -> da.Array:
+    """The same tasks under another dtype. Told the true one, `da.concatenate` would swap bytes and repack records."""
+    return da.Array(array.dask, array.name, array.chunks, meta=_meta(array.ndim, dtype))
+
+
+def _meta(rank: int, dtype: np.dtype) -> np.ndarray:
+    return np.empty((0,) * rank, dtype)
 
 
 def _raveled(array: da.Array) -> da.Array:
@@ -127,7 +142,7 @@ def _blockwise(request: Request, arrays: list[da.Array], threads: bool, start: i
         new_axes=new,
         adjust_chunks=changed,
         align_arrays=False,
-        meta=np.empty((0,) * len(labels), request.dtype),
+        meta=_meta(len(labels), request.dtype),
         token="unweave",
     )
 

@@ -53,8 +53,9 @@ class Task:
         return tuple(result)
 
     def _dtype(self, blocks: tuple[np.ndarray, ...]) -> np.dtype:
-        dtypes = {self.request.dtype, *(block.dtype for block in blocks)}
-        return self.request.dtype if len(dtypes) == 1 else np.result_type(*dtypes)
+        declared = self.request.dtype
+        wider = [block.dtype for block in blocks if not np.can_cast(block.dtype, declared)]
+        return np.result_type(declared, *wider) if wider else declared
 
 
 def _misshapen(shape: Dims) -> ValueError:

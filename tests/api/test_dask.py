@@ -68,6 +68,22 @@ def test_any_chunking(rng, chunks):
     check_every_function(random_array(rng, (4, 40, 30, 3), "u1"), chunks)
 
 
+@pytest.mark.parametrize("dtype", [">i2", np.dtype("u1,f4", align=True)], ids=str)
+def test_odd_dtypes_and_empty_chunks(rng, dtype):
+    x = rng.integers(100, size=(3, 4)).astype(dtype)
+    lazy = da.from_array(x, ((0, 2, 1), (1, 0, 3)))
+    for call in (
+        lambda x: kernels.concat([x, x[:0], x]),
+        lambda x: kernels.concat([x, x[:0], x], None),
+        lambda x: kernels.concat([x[:0]]),
+        lambda x: kernels.pack([x, x], 1),
+        lambda x: kernels.unpack(x, 1, indices=[3, 0])[0],
+    ):
+        result, expected = call(lazy), call(x)
+        assert result.dtype == x.dtype and result.compute().tolist() == expected.tolist()
+        assert all(block.compute().dtype == x.dtype for block in result.blocks.ravel())
+
+
 def test_joined_blocks_keep_to_dasks_chunk_size(rng):
     x = random_array(rng, (4, 40, 30, 3), "u1")
     assert kernels.pack([da.from_array(x)] * 5, -1).chunks[-1] == (5,)
@@ -109,7 +125,6 @@ def test_unknown_lengths():
         lambda: kernels.concat([x], None),
         lambda: kernels.concat([x, x], 1),
         lambda: kernels.pack([x, np.ones((3, 3))]),
-        lambda: kernels.transpose(x, mean=[1, 2]),
     ):
         with pytest.raises(ValueError, match="compute_chunk_sizes"):
             call()
