@@ -3,8 +3,8 @@
 import numpy as np
 
 from .._engine.codegen import jit
-from .._engine.runtime.program import Program, Runner
-from .._engine.runtime.schedule import Parallel
+from .._engine.runtime.program import Program
+from .._engine.runtime.schedule import Parallel, Runner
 from .._engine.runtime.survey import group
 from . import allocate, lowering
 from .request import Cut, Request

@@ -30,10 +30,13 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+_loaded: list[Any] = []  # they own their code, which is called by its address alone
+
+
 class Kernel(NamedTuple):
     call: Callable[..., Any]
     address: int  # for `pointers.call`
-    dispatcher: Any  # owns the code
+    dispatcher: Any
 
     def c_address(self) -> int:
         """For a caller in C. It needs `no_cfunc_wrapper=False`."""
@@ -56,6 +59,7 @@ def njit_once(function: Callable[..., Any], signature: Any, variant: object = No
                 numba.njit(cache=True)(function).recompile()  # empties the index, so the next process saves afresh
         (result,) = dispatcher.overloads.values()
         address = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+        _loaded.append(dispatcher)
         return Kernel(result.entry_point, address, dispatcher)
 
 

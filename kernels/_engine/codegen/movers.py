@@ -5,7 +5,7 @@ from . import gather_movers, run_movers, weave_movers
 from .jit import Kernel, njit_once
 from .structs import SIGNATURE, Mover
 
-compiled: dict[Recipe, Kernel] = {}  # never dropped, since a running job holds only an address
+compiled: dict[Recipe, Kernel] = {}
 
 
 def mover(recipe: Recipe) -> Kernel:

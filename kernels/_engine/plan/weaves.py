@@ -95,7 +95,9 @@ def _prefers_join(grid: Grid, width: int) -> bool:
 def _prefers_tiles(choices: list[Grid], width: int, setting: Setting) -> bool:
     """Narrow registers are few, and slow to cross chunks: 24 pieces cost 2.5 to 4.5 shuffled and 1.2 to 2.5 tiled."""
     count, joins = min((grid.pieces.size, grid.joins) for grid in choices)
-    if setting.shuffle_vector(width) == LINE or (joins and setting.outgrows_cache):  # a shuffle streams its rows with no relay
+    if setting.shuffle_vector(width) == LINE or (
+        joins and setting.outgrows_cache
+    ):  # a shuffle streams its rows with no relay
         return False
     return count >= 4 if width == 3 else width <= 8 and count * width >= 16 and (count == 8 or count >= 12)
 

@@ -8,50 +8,66 @@ import time
 
 import numpy as np
 
-from . import seats
+from . import layer, machine, seats
 from .headers import address
 
 MOST = 16 if os.name == "posix" else 0  # memory is saturated by then
 CREDIT_NS = 2_000_000  # gains pay for this much of later losses: the odd delay of a helper is no reason to stop
 REST_PER_LOSS = 30  # so trying costs at most a thirtieth of the time
 LONGEST_REST_NS = 250_000_000
+REVIEW_NS = 20_000_000  # asking the system about cores takes a tenth of a small move; no idle helper ends this soon
 
-_seats = np.zeros(1 + MOST, seats.SEAT)  # the first stands for the caller
-_states, _threads = _seats["state"], _seats["thread"]
+_seats = np.zeros(MOST, seats.SEAT)
+_seats["number"] = np.arange(1, 1 + MOST)
+_first_seat, _threads = address(_seats), _seats["thread"]
 _hiring = threading.RLock()
-_balance = _rest_until = 0
-SEATS_ADDRESS = address(_seats)
+_balance = _rest_until = _review_at = 0
+_asked = _granted = 1  # threads, at the last review
 
 
-def are_resting() -> bool:
-    return time.monotonic_ns() < _rest_until
+def most_threads() -> int:
+    """The caller's included."""
+    return 1 if machine.is_forked() else min(1 + MOST, machine.cores(), layer.size())
 
 
-def lead(board: int, count: int) -> None:
-    """Do the work of a board with up to `count` helpers. None touches it once this returns."""
-    global _balance, _rest_until
-    kernels = seats.kernels()
-    if seats.EMPTY in _states[1 : 1 + count].tolist() and _hiring.acquire(blocking=False):
+def hire(threads: int) -> int:
+    """Have helpers ready for a move that can use so many `threads`, and return how many it gets."""
+    global _review_at, _asked, _granted
+    now = time.monotonic_ns()
+    if now < _rest_until:
+        return 1
+    if (now >= _review_at or threads > _asked) and _hiring.acquire(blocking=False):
         try:
-            _hire(count)
+            _review_at, _asked, _granted = now + REVIEW_NS, threads, min(threads, most_threads())
+            for number in range(_granted - 1):
+                _start(number)
         finally:
             _hiring.release()
-    _balance = min(CREDIT_NS, _balance + kernels.lead.call(board, kernels.wake.address, count))
-    if _balance < 0:
+    return threads if threads < _granted else _granted
+
+
+def lead(work: np.ndarray, threads: int, scratch: int, sources: tuple, targets: tuple) -> None:
+    """Do the work with the helpers. None touches it once this returns."""
+    global _balance, _rest_until
+    kernels = seats.kernels()
+    _balance += kernels.lead.call(_first_seat, kernels.wake.address, work, threads, scratch, sources, targets)
+    if _balance > CREDIT_NS:
+        _balance = CREDIT_NS
+    elif _balance < 0:
         _rest_until, _balance = time.monotonic_ns() + min(LONGEST_REST_NS, -_balance * REST_PER_LOSS), 0
 
 
-def _hire(count: int) -> None:
-    serve = ctypes.c_void_p(seats.kernels().serve.c_address())
-    for number in range(1, 1 + count):
-        seat = _seats[number]
-        if seat["state"] == seats.EMPTY and not seat["dismissed"]:
-            _join(number)
-            seat["bell"] = seat["bell"] or _locked_lock()
+def _start(number: int) -> None:
+    seat = _seats[number]
+    if (seat["state"] == seats.EMPTY or not seat["thread"]) and not seat["dismissed"]:
+        _join(number)
+        serve = ctypes.c_void_p(seats.kernels().serve.c_address())
+        seat["bell"] = seat["bell"] or _locked_lock()
+        if seat["state"] == seats.EMPTY:
             seat["state"] = seats.IDLE
-            handle, own = (ctypes.c_void_p(address(table[number:])) for table in (_threads, _seats))
-            if _system.pthread_create(handle, None, serve, own):  # refused: callers take their offers back as ever
-                seat["thread"] = 0
+        handle, own = (ctypes.c_void_p(address(table[number:])) for table in (_threads, _seats))
+        if _system.pthread_create(handle, None, serve, own):  # refused: callers take their offers back as ever
+            seat["thread"] = 0
 
 
 def _locked_lock() -> int:
@@ -79,6 +95,8 @@ def _dismiss() -> None:
 
 
 def _recall() -> None:
+    global _review_at, _granted
+    _review_at, _granted = 0, 1
     _seats["dismissed"] = False
     _hiring.release()
 

@@ -18,6 +18,11 @@ def name() -> str | None:
         return None
 
 
+def size() -> int:
+    """How many threads it has, or would have, for this thread."""
+    return numba.get_num_threads() if name() else numba.config.NUMBA_NUM_THREADS
+
+
 def threads() -> int:
     """How many `prange` may use now. This starts the layer."""
     on_main = threading.current_thread() is threading.main_thread()

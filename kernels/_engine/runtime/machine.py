@@ -5,8 +5,6 @@ import functools
 import os
 from pathlib import Path
 
-import numba
-
 USUAL_CACHE = 32 << 20  # also the most that one core can count on: larger caches are shared by many
 FORKED_WITHOUT_EXEC = 0x40  # in the flags of /proc/self/stat
 
@@ -20,11 +18,11 @@ def cache_bytes() -> int:
 
 
 def cores() -> int:
-    """How many the process may use now, by its affinity and by the settings that other libraries follow too."""
+    """How many the process may use now, by its affinity and by the setting that other libraries follow too."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     asked = int(outermost) if outermost.isdecimal() else 0
-    return min(allowed, asked or allowed, numba.config.NUMBA_NUM_THREADS)
+    return min(allowed, asked or allowed)
 
 
 def is_forked() -> bool:

@@ -2,12 +2,11 @@
 
 import collections
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
 from ..codegen import jit, movers
-from ..codegen.pointers import STACK_BYTES, filled
+from ..codegen.pointers import filled
 from ..plan import planner, tuning
 from ..plan.moves import Setting
 from ..plan.planner import Plan
@@ -15,10 +14,8 @@ from ..plan.recipes import LINE, LongRuns, Recipe, ShortRuns
 from ..plan.transfers import Transfer
 from . import jobs, machine, schedule
 from .headers import address
-from .schedule import Parallel, Work
-from .walk import PROGRAM, TASK, walker
-
-Runner = Callable[[tuple, tuple], None]  # takes the sources and the targets
+from .schedule import Parallel, Runner
+from .walk import PROGRAM, TASK
 
 GENERAL = {ShortRuns(), LongRuns()}
 BAND_BYTES = 128 << 10  # a band of the whole stays in the second cache while each transfer takes its part
@@ -78,10 +75,8 @@ class Program:
         units = sum(len(transfer.origins) * plan.blocks.total for transfer, plan in zip(self.transfers, plans))
         units = max(1, min(units, self.setting.written // BAND_BYTES if self.banded else MOST_UNITS))
         head = filled(PROGRAM, tasks=address(table), count=len(table), units=units, banded=self.banded)
-        work = Work((head, table, tasks), units, max(map(jobs.scratch_bytes, plans)), self.setting.written)
-        if work.scratch_bytes <= STACK_BYTES and not schedule.may_share(self.parallel, work.written):
-            return functools.partial(walker().call, work.tables, 0, 0, units)  # no Python on the way
-        return functools.partial(schedule.run, work, self.parallel)
+        scratch = max(map(jobs.scratch_bytes, plans))
+        return schedule.runner((head, table, tasks), units, scratch, self.setting.written, self.parallel)
 
 
 def _task(transfer: Transfer, plan: Plan) -> tuple:

@@ -1,32 +1,27 @@
 """Decide, call by call, which threads do a program's work."""
 
 import enum
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
 
-import numba
 import numpy as np
 
-from ..codegen.pointers import filled
+from ..codegen.pointers import STACK_BYTES, filled
 from ..plan import tuning
 from . import helpers, layer, machine, shares
 from .headers import address
 from .walk import walker
 
 Parallel = bool | None
-SHARES_PER_THREAD = 16
+Runner = Callable[[tuple, tuple], None]  # takes the sources and the targets
+
+SHARE_BYTES = 128 << 10  # a share starts cold, which costs as much as moving a tenth of this
 
 
 class Crew(enum.Enum):
     ALONE = "serial"
     HELPERS = "with helper threads"
     PRANGE = "under prange"
-
-
-class Work(NamedTuple):
-    tables: tuple  # as `walk` takes them
-    units: int
-    scratch_bytes: int  # for each thread
-    written: int
 
 
 def may_share(parallel: Parallel, written: int) -> bool:
@@ -37,44 +32,51 @@ def crew(parallel: Parallel, written: int) -> tuple[Crew, int]:
     """Who would do a move that writes so many bytes, and how many threads they are. Nothing is started."""
     if not may_share(parallel, written) or machine.is_forked():
         return Crew.ALONE, 1
-    most = numba.get_num_threads() if layer.name() else numba.config.NUMBA_NUM_THREADS
-    if parallel or (written >= tuning.current.prange_from and machine.cores() >= most):
-        kind, count = Crew.PRANGE, most
+    if parallel or (written >= tuning.current.prange_from and machine.cores() >= layer.size()):
+        kind, count = Crew.PRANGE, layer.size()
     else:
-        useful = max(1, written // (2 * tuning.current.helpers_from))
-        kind, count = Crew.HELPERS, min(most, machine.cores(), 1 + useful, 1 + helpers.MOST)
+        kind, count = Crew.HELPERS, min(_useful_threads(written), helpers.most_threads())
     return (kind, count) if count > 1 else (Crew.ALONE, 1)
 
 
-def run(work: Work, parallel: Parallel, sources: tuple, targets: tuple) -> None:
-    kind, threads = crew(parallel, work.written)
-    if kind is Crew.PRANGE:
-        threads = layer.threads()
-    elif kind is Crew.HELPERS and helpers.are_resting():
-        threads = 1
-    scratch = np.empty(work.scratch_bytes * threads, np.uint8)
-    if threads == 1:
-        walker().call(work.tables, address(scratch), 0, work.units, sources, targets)
-        return
-    count = min(work.units, SHARES_PER_THREAD * threads)
-    board = filled(
-        shares.BOARD,
-        left=count,
-        front=0,
-        back=0,
-        own=0,
-        draw=shares.drawer().address,
-        walker=walker().address,
-        tables=id(work.tables),
-        sources=id(sources),
-        targets=id(targets),
-        scratch=address(scratch),
-        scratch_bytes=work.scratch_bytes,
-        shares=count,
-        units=work.units,
-        seats=helpers.SEATS_ADDRESS,
-    )
-    if kind is Crew.PRANGE:
-        shares.parallel_drawer().call(address(board), threads)
-    else:
-        helpers.lead(address(board), threads - 1)
+def runner(tables: tuple, units: int, scratch_bytes: int, written: int, parallel: Parallel) -> Runner:
+    """`tables` and `units` are as `walk` takes them, and `scratch_bytes` is for each thread."""
+    if scratch_bytes <= STACK_BYTES and not may_share(parallel, written):
+        return functools.partial(walker().call, tables, 0, 0, units)  # no Python on the way
+    return _Scheduled(tables, units, scratch_bytes, written, parallel).run
+
+
+class _Scheduled:
+    def __init__(self, tables: tuple, units: int, scratch_bytes: int, written: int, parallel: Parallel) -> None:
+        self.tables, self.units, self.written, self.parallel = tables, units, written, parallel
+        self.scratch_bytes = scratch_bytes if scratch_bytes > STACK_BYTES else 0
+        self.useful = _useful_threads(written) if may_share(parallel, written) else 1
+        self.may_prange = parallel or (parallel is None and written >= tuning.current.prange_from)
+
+    def run(self, sources: tuple, targets: tuple) -> None:
+        """A move of a few megabytes has just emptied the caches, so each line of Python here takes a microsecond."""
+        pranges = self.may_prange and crew(self.parallel, self.written)[0] is Crew.PRANGE
+        threads = layer.threads() if pranges else 1 if self.parallel or self.useful == 1 else helpers.hire(self.useful)
+        memory = np.empty(self.scratch_bytes * threads, np.uint8) if self.scratch_bytes else None
+        scratch = 0 if memory is None else address(memory)
+        if threads == 1:
+            walker().call(self.tables, scratch, 0, self.units, sources, targets)
+        else:
+            share_out = shares.parallel_drawer().call if pranges else helpers.lead
+            share_out(self.work, threads, scratch, sources, targets)
+
+    @functools.cached_property
+    def work(self) -> np.ndarray:
+        return filled(
+            shares.WORK,
+            **shares.code(),
+            walker=walker().address,
+            tables=id(self.tables),
+            units=self.units,
+            most_shares=min(self.units, max(8, self.written // SHARE_BYTES)),
+            scratch_bytes=self.scratch_bytes,
+        )
+
+
+def _useful_threads(written: int) -> int:
+    return 1 + max(1, written // (2 * tuning.current.helpers_from))

@@ -20,11 +20,23 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..codegen.jit import Kernel, njit_once
-from ..codegen.pointers import WORD, atomic_read, atomic_replace, atomic_swap, call, record, viewer
-from .shares import board_at
+from ..codegen.pointers import (
+    OBJECT,
+    WORD,
+    address_of,
+    atomic_read,
+    atomic_replace,
+    atomic_swap,
+    call,
+    record,
+    stack_scratch,
+    viewer,
+)
+from .headers import HEADER_OFFSET, header_at
+from .shares import board_at, work_at
 
 # A helper sleeps by waiting for its `bell`, a lock that is kept locked.
-SEAT = record("state asleep dismissed bell thread native_id pad0 pad1")  # a line each
+SEAT = record("state asleep dismissed bell thread native_id number pad")  # a line each
 STATE, ASLEEP, DISMISSED, SEAT_BYTES = 0, WORD, 2 * WORD, SEAT.itemsize
 EMPTY, IDLE, TAKEN = 0, 2, 1
 SPIN_NS = 50_000  # about what waking from sleep takes
@@ -58,7 +70,7 @@ def serve(seat: int) -> int:
         state, idle = atomic_read(seat + STATE), _nanoseconds() - since
         if state != IDLE:
             if atomic_replace(seat + STATE, state, state + TAKEN):
-                call(board_at(state).draw, (state, (seat - board_at(state).seats) // SEAT_BYTES))
+                call(work_at(board_at(state).work).draw, (state, own.number))
                 atomic_swap(seat + STATE, IDLE)
                 since = _nanoseconds()
         elif atomic_read(seat + DISMISSED) or idle >= 1000 * LINGER_US:
@@ -77,15 +89,16 @@ def wake(seat: int) -> None:
         _ring(seat_at(seat).bell)
 
 
-def lead(address: int, wake_address: int, helpers: int) -> int:
-    """Do a board's work with whichever helpers are free, and estimate the nanoseconds that they saved."""
-    board, start = board_at(address), _nanoseconds()
-    seats = range(board.seats + SEAT_BYTES, board.seats + (1 + helpers) * SEAT_BYTES, SEAT_BYTES)
+def lead(first_seat: int, waker: int, array: int, threads: int, scratch: int, sources: int, targets: int) -> int:
+    """Do the WORK in `array` with whichever helpers are free, and estimate the nanoseconds that they saved."""
+    address, work, start = stack_scratch(), header_at(address_of(array) + HEADER_OFFSET).data, _nanoseconds()
+    call(work_at(work).lay, (address, work, threads, scratch, address_of(sources), address_of(targets)))
+    board, seats = board_at(address), range(first_seat, first_seat + (threads - 1) * SEAT_BYTES, SEAT_BYTES)
     for seat in seats:
         if not atomic_read(seat + DISMISSED) and atomic_replace(seat + STATE, IDLE, address):
-            call(wake_address, (seat,))
+            call(waker, (seat,))
     offered = _nanoseconds()
-    call(board.draw, (address, 0))
+    call(work_at(work).draw, (address, 0))
     worked = _nanoseconds()
     for seat in seats:
         atomic_replace(seat + STATE, address, IDLE)
@@ -107,5 +120,5 @@ def kernels() -> Kernels:
     return Kernels(
         njit_once(serve, types.intp(types.intp), no_cpython_wrapper=True, no_cfunc_wrapper=False),
         njit_once(wake, types.none(types.intp)),
-        njit_once(lead, types.intp(types.intp, types.intp, types.intp)),
+        njit_once(lead, types.intp(types.intp, types.intp, OBJECT, types.intp, types.intp, OBJECT, OBJECT)),
     )
