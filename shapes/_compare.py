@@ -122,7 +122,7 @@ def _paired(
     if not blocks.wants_two_passes or isinstance(one, MemoryInlet) or first.dtype.hasobject:
         yield one, other, blocks
         return
-    passes = _spill.Passes.of(grains[0], first.dtype.itemsize, grains[1:], itemsize)
+    passes = _spill.Passes.of(grains[0], grains[1:], itemsize)
     with _spill.temporary_file() as file:
         spill = _spill.Spill(file, tuple(first.shape[axis] for axis in passes.order), first.dtype)
         for region in passes.first:

@@ -15,12 +15,16 @@ LIBRARY_CALL_BYTES = 16 << 20  # Zarr works on the chunks of one call side by si
 
 
 def of_array(array: np.ndarray, is_file: bool = False) -> Grain:
-    access, run_bytes = (Access.FILE, FILE_RUN_BYTES) if is_file else (Access.MEMORY, MEMORY_RUN_BYTES)
-    return Grain(Wish(access, storage_order(array.strides), run_bytes // max(1, array.itemsize)), array.shape)
+    return (of_file if is_file else of_memory)(array.shape, array.dtype, storage_order(array.strides))
 
 
-def of_file(shape: Dims, dtype: np.dtype) -> Grain:
-    return Grain(Wish(Access.FILE, tuple(range(len(shape))), FILE_RUN_BYTES // max(1, dtype.itemsize)), shape)
+def of_memory(shape: Dims, dtype: np.dtype, order: Dims) -> Grain:
+    return Grain(Wish(Access.MEMORY, order, MEMORY_RUN_BYTES // max(1, dtype.itemsize)), shape)
+
+
+def of_file(shape: Dims, dtype: np.dtype, order: Dims | None = None) -> Grain:
+    order = tuple(range(len(shape))) if order is None else order
+    return Grain(Wish(Access.FILE, order, FILE_RUN_BYTES // max(1, dtype.itemsize)), shape)
 
 
 def of_reader(reader: Reader, writing: bool = False) -> Grain:

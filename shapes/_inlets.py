@@ -21,8 +21,11 @@ class MemoryInlet:
     def grain(self) -> Grain:
         return _grains.of_array(self.source)
 
+    def over(self, part: np.ndarray) -> "MemoryInlet":
+        return MemoryInlet(part)
+
     def narrowed(self, region: Region) -> "MemoryInlet":
-        return MemoryInlet(view(self.source, region))
+        return self.over(view(self.source, region))
 
     def parts(self) -> Iterator[Region]:
         """Regions in which all of it can be read with little memory."""
@@ -42,8 +45,11 @@ class MappedInlet:
     def grain(self) -> Grain:
         return _grains.of_array(self.source, is_file=True)
 
+    def over(self, part: np.ndarray) -> "MappedInlet":
+        return MappedInlet(part, self.mapping)
+
     def narrowed(self, region: Region) -> "MappedInlet":
-        return MappedInlet(view(self.source, region), self.mapping)
+        return self.over(view(self.source, region))
 
     def parts(self) -> Iterator[Region]:
         return _planner.slabs(self.source.shape, self.source.strides, _planner.BUDGET_BYTES // 4)
@@ -70,15 +76,16 @@ class ReaderInlet:
     def grain(self) -> Grain:
         base, window = unwrapped(self.source)
         if isinstance(base, _spill.Spill):
-            return _spill.grain(base.shape, tuple(range(base.ndim)), base.dtype.itemsize).seen_as(window.axes)
+            return _spill.grain(tuple(map(len, window.ranges)), tuple(range(base.ndim)), base.dtype.itemsize).seen_as(
+                window.axes
+            )
         return _grains.of_reader(self.source)
 
     def narrowed(self, region: Region) -> "ReaderInlet":
         return ReaderInlet(sliced(self.source, region), self.mapping)
 
     def parts(self) -> Iterator[Region]:
-        grain = _grains.of_reader(self.source)
-        return iter(_planner.plan(self.source.shape, [grain], self.source.dtype.itemsize))
+        return iter(_planner.plan(self.source.shape, [self.grain()], self.source.dtype.itemsize))
 
     @contextlib.contextmanager
     def block(self, region: Region) -> Iterator[np.ndarray]:

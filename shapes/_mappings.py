@@ -85,12 +85,12 @@ class Mappings:
 def advise(low: int, high: int, advice: int) -> int:
     """`madvise`, which gives the number of its error, or 0."""
     start = low - low % mmap.PAGESIZE
-    failed = _libc().madvise(ctypes.c_void_p(start), ctypes.c_size_t(high - start), advice)
+    failed = libc().madvise(ctypes.c_void_p(start), ctypes.c_size_t(high - start), advice)
     return ctypes.get_errno() if failed else 0
 
 
 @functools.cache
-def _libc() -> ctypes.CDLL:
+def libc() -> ctypes.CDLL:
     return ctypes.CDLL(None, use_errno=True)
 
 

@@ -63,6 +63,10 @@ class Grain:
         first, from_end = (np.unique(side, return_index=True)[1] for side in (numbers, numbers[::-1]))
         return Grain(self.wish, shape, {**self.chunks, axis: np.stack([first, len(picks) - from_end], axis=1)})
 
+    def order(self) -> Dims:
+        """All the axes, from the outermost in storage. Those that the storage lacks come first."""
+        return (*(axis for axis in range(len(self.shape)) if axis not in self.wish.order), *self.wish.order)
+
     def chunk_numbers(self, axis: int, indices: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.chunks[axis][:, 0], indices, "right") - 1
 
@@ -81,6 +85,11 @@ class Blocks:
     def wants_two_passes(self) -> bool:
         return not self.fits or (self.has_short_runs and len(self) > FEW_BLOCKS)
 
+    def permuted(self, axes: Dims) -> "Blocks":
+        """The same blocks of the tensor transposed."""
+        steps, edges = tuple(self.steps[axis] for axis in axes), tuple(self.edges[axis] for axis in axes)
+        return replace(self, steps=steps, edges=edges, order=tuple(map(axes.index, self.order)))
+
     def __len__(self) -> int:
         return math.prod(len(edges) - 1 for edges in self.edges)
 
@@ -93,7 +102,7 @@ class Blocks:
 def plan(shape: Dims, grains: Sequence[Grain], itemsize: int) -> Blocks:
     """Start from the least block of whole chunks, and grow it as the grains wish. The first sets the blocks' order."""
     itemsize = max(1, itemsize)
-    order = (*(axis for axis in range(len(shape)) if axis not in grains[0].wish.order), *grains[0].wish.order)
+    order = grains[0].order()
     if 0 in shape:
         return Blocks(shape, ((0,),) * len(shape), order, fits=True, has_short_runs=False)
     uncut = [_merged([grain.chunks[axis] for grain in grains if axis in grain.chunks]) for axis in range(len(shape))]
@@ -170,7 +179,7 @@ def _grown(steps: Dims, shape: Dims, reaches: dict[Wish, Dims], budget: int) -> 
         options = []
         for wish, reach in reaches.items():
             met = _length(wish, reach, steps) / max(1, wish.elements)
-            axis = next((axis for axis in reversed(wish.order) if steps[axis] < reach[axis]), None)
+            axis = next((axis for axis in reversed(wish.order) if steps[axis] < min(reach[axis], shape[axis])), None)
             if met < 1 and axis is not None:
                 larger = (*steps[:axis], min(shape[axis], 2 * steps[axis]), *steps[axis + 1 :])
                 if math.prod(larger) <= budget:

@@ -27,12 +27,11 @@ class Passes(NamedTuple):
     order: Dims  # of the axes in the file
 
     @classmethod
-    def of(cls, source: Grain, source_itemsize: int, targets: list[Grain], target_itemsize: int) -> "Passes":
+    def of(cls, source: Grain, targets: list[Grain], itemsize: int) -> "Passes":
         """The axes that the second pass cuts finest go outermost, so that it reads long runs of the first's blocks."""
-        shape, order = source.shape, source.wish.order
-        order = (*(axis for axis in range(len(shape)) if axis not in order), *order)
-        first = _planner.plan(shape, [source, grain(shape, order, source_itemsize)], source_itemsize)
-        second = _planner.plan(shape, [*targets, grain(shape, order, target_itemsize)], target_itemsize)
+        shape, order = source.shape, source.order()
+        first = _planner.plan(shape, [source, grain(shape, order, itemsize)], itemsize)
+        second = _planner.plan(shape, [*targets, grain(shape, order, itemsize)], itemsize)
         return cls(first, tuple(sorted(order, key=lambda axis: min(1, second.steps[axis] / first.steps[axis]))))
 
 

@@ -81,12 +81,12 @@ def unstacker(shape: Dims) -> Callable[[np.ndarray], tuple]:
 @functools.lru_cache(maxsize=256)
 def stack_strides(shape: Dims, itemsize: int) -> Dims:
     size, *strides = (itemsize * math.prod(shape[dim:]) for dim in range(len(shape) + 1))
-    return _pitch(size) if size >= PADDED_FROM else size, *strides
+    return pitch(size) if size >= PADDED_FROM else size, *strides
 
 
 def _ragged_pieces(shapes: tuple[Dims, ...], dtypes: tuple[np.dtype, ...]) -> tuple[np.ndarray, ...]:
     sizes = [
-        0 if dtype.hasobject else _pitch(math.prod(shape) * dtype.itemsize) for shape, dtype in zip(shapes, dtypes)
+        0 if dtype.hasobject else pitch(math.prod(shape) * dtype.itemsize) for shape, dtype in zip(shapes, dtypes)
     ]
     pieces, left, room = [], sum(sizes), 0
     for index, (shape, dtype, size) in enumerate(zip(shapes, dtypes, sizes)):
@@ -109,7 +109,7 @@ def _fitting(sizes: list[int], first: int) -> int:
     return total
 
 
-def _pitch(size: int) -> int:
+def pitch(size: int) -> int:
     """An odd number of lines, so that pieces fall into different sets of the cache."""
     return (-(-size // LINE) | 1) * LINE
 

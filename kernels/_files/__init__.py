@@ -1,1 +1,1 @@
-"""Work on data that is not in memory: readers, stores and files, block by block."""
+"""Requests that are worked block by block: on readers, stores and `.npy` files."""

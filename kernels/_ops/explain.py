@@ -75,7 +75,7 @@ def explain(x: Input, axis: SupportsIndex = 0, *, parallel: bool | None = None) 
     if not request.written or source.dtype.hasobject or not jit.ENABLED:
         return Explanation(*sizes, "numpy" if request.written else "none", 1, schedule.Crew.ALONE.value)
     if not isinstance(source, np.ndarray):  # it is moved block by block
-        shape = blockwise.first_block_shape(source)
+        shape = blockwise.first_block_shape(source, request.axes[0])
         source = _phantom(shape, source.dtype, np.cumprod([source.dtype.itemsize, *shape[:0:-1]])[::-1].tolist())
         request = UNPACK.request(group((source,)), None, arguments)
     crew, threads = schedule.crew(parallel, request.written)

@@ -3,10 +3,11 @@ import signal
 
 import numpy as np
 import pytest
+from chunked import shrink_blocks
 from oracle import assert_same, converted, pieces_of, random_array
 
 from unweave import shapes
-from unweave.kernels import _files, unpack_to_files
+from unweave.kernels import unpack_to_files
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("shape", [(300, 7, 11), (5,), (0, 3)])
 def test_every_axis_in_small_stages(rng, tmp_path, folder, monkeypatch, order, shape):
-    monkeypatch.setattr(_files, "STAGE_BYTES", 1000)
+    shrink_blocks(monkeypatch, 1000)
     x = np.asarray(random_array(rng, shape, ">i2"), order=order)
     np.save(tmp_path / "x.npy", x)
     for axis in range(x.ndim):
@@ -87,7 +88,7 @@ def test_a_mishap_half_way_harms_no_file(python, folder, mishap, returncode):
     code = f"""
         import resource, signal
         from unweave import kernels, shapes
-        kernels._files.STAGE_BYTES = 4000
+        shapes._planner.BUDGET_BYTES = 4000
 
         class Unlucky(shapes.ArrayReader):
             def read(self, region):

@@ -1,0 +1,143 @@
+"""One pass over a request's tensor: read a block, run the request on it in memory, and write it."""
+
+import contextlib
+import dataclasses
+import itertools
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from unweave.shapes._inside import Blocks, Grain, Inlet, MemoryInlet, Region, planner, view
+
+from .._call import prepared
+from .._call.request import Cut, Request
+from .._engine.runtime.schedule import Parallel
+from . import picking, placement
+from .outlets import MemoryOutlet, Outlet, Stage, StagedOutlet
+from .progress import Progress
+
+Write = tuple[StagedOutlet, Region, np.ndarray]
+
+
+class Sweep:
+    def __init__(self, request: Request, inlets: Sequence[Inlet], outlets: Sequence[Outlet]) -> None:
+        self.request, self.inlets, self.outlets = request, inlets, outlets
+        self.inputs = placement.of_inputs(request, [inlet.source.shape for inlet in inlets])
+        self.results = placement.of_results(request, [outlet.shape for outlet in outlets])
+        self.itemsize = _itemsize(request, inlets, outlets)
+
+    def input_grains(self) -> list[Grain]:
+        grains = [self.inputs.grain(number, self.inlets[number].grain()) for number in _distinct(self.inlets)]
+        picks, axis = self.request.picks, self.request.axis
+        if picks is None:
+            return grains
+        if axis == self.inputs.along:  # an input that is picked twice is read once
+            whole = np.stack([self.inputs.starts, self.inputs.starts + 1], axis=1)
+            grains = [dataclasses.replace(grain, chunks={**grain.chunks, axis: whole}) for grain in grains]
+        return [grain.picked(axis, picks) for grain in grains]
+
+    def result_grains(self) -> list[Grain]:
+        return [self.results.grain(number, self.outlets[number].grain()) for number in _distinct(self.outlets)]
+
+    def plan(self, input_grains: list[Grain] | None = None) -> Blocks:
+        """Blocks come in the order of the input's storage, unless that is memory."""
+        sides = [input_grains or self.input_grains(), self.result_grains()]
+        first, second = sides[::-1] if self.reads_only_memory else sides
+        return planner.plan(self.request.shape, first + second, self.itemsize)
+
+    @property
+    def reads_only_memory(self) -> bool:
+        return all(isinstance(inlet, MemoryInlet) for inlet in self.inlets)
+
+    def run(self, blocks: Blocks, parallel: Parallel, progress: Progress) -> None:
+        """While one block is written, by a thread of its own where that is allowed, the next is read and moved."""
+        staged = [outlet for outlet in self.outlets if isinstance(outlet, StagedOutlet)]
+        behind = parallel is not False and len(blocks) > 1 and staged and all(outlet.any_thread for outlet in staged)
+        if not behind:
+            stage = Stage()
+            for region in blocks:
+                _write(self._moved(region, stage, parallel, progress))
+            return
+        with ThreadPoolExecutor(1, "unweave-writer") as writer:
+            pending: Future = writer.submit(_write, [])
+            for region, stage in zip(blocks, itertools.cycle([Stage(), Stage()])):
+                writes = self._moved(region, stage, False, progress)
+                pending.result()
+                pending = writer.submit(_write, writes)
+            pending.result()
+
+    def _moved(self, region: Region, stage: Stage, parallel: Parallel, progress: Progress) -> list[Write]:
+        """Fill a region of the results: in place if they are memory, and else in blocks that are yet to be written."""
+        numbers = self.results.numbers(region)
+        if not numbers:
+            return []
+        parts = [(self.outlets[number], self.results.region(number, region)) for number in numbers]
+        staged = [(outlet, own) for outlet, own in parts if isinstance(outlet, StagedOutlet)]
+        blocks = stage.blocks([outlet for outlet, _ in staged], [own for _, own in staged])
+        unused = iter(blocks)
+        targets = tuple(
+            view(outlet.array, own) if isinstance(outlet, MemoryOutlet) else next(unused) for outlet, own in parts
+        )
+        with contextlib.ExitStack() as lent:
+            (sources, picks), conversion = self._read(region, lent), self.request.conversion
+            request = dataclasses.replace(
+                self.request,
+                shape=tuple(part.stop - part.start for part in region),
+                picks=picks,
+                conversion=conversion.of(region[self.request.axis]) if conversion and conversion.varies else conversion,
+                spans=self.results.spans(region, numbers) if self.request.cut is Cut.SPLIT else None,
+            )
+            prepared.execute(request, sources, targets, parallel)
+        progress.advance(sum(target.nbytes for target in targets))
+        return [(outlet, own, block) for (outlet, own), block in zip(staged, blocks)]
+
+    def _read(self, region: Region, lent: contextlib.ExitStack) -> tuple[tuple[np.ndarray, ...], np.ndarray | None]:
+        """The inputs' blocks for a region of the results, and what is left to pick from them."""
+        if self.request.picks is None:
+            return self._lent(self.inputs.numbers(region), region, lent), None
+        picks, axis = self.request.picks[region[self.request.axis]], self.inputs.own_axes[self.request.axis]
+        wanted, places = np.unique(picks, return_inverse=True)
+        if axis is None:  # whole inputs are picked
+            return self._lent(wanted.tolist(), region, lent), _unless_all(places)
+        numbers = self.inputs.numbers(region)
+        if all(picking.is_dense(self.inlets[number], axis, wanted) for number in numbers):
+            first, last = wanted[[0, -1]].tolist()
+            span = picking.on_axis(region, self.request.axis, slice(first, last + 1))
+            return self._lent(numbers, span, lent), _unless_all(picks - first)
+        regions = [self.inputs.region(number, region) for number in numbers]
+        gathered = (picking.gathered(self.inlets[number], own, axis, wanted) for number, own in zip(numbers, regions))
+        return tuple(gathered), _unless_all(places)
+
+    def _lent(self, numbers: list[int], region: Region, lent: contextlib.ExitStack) -> tuple[np.ndarray, ...]:
+        blocks = (self.inlets[number].block(self.inputs.region(number, region)) for number in numbers)
+        return tuple(map(lent.enter_context, blocks))
+
+
+def _write(writes: Iterable[Write]) -> None:
+    for outlet, region, block in writes:
+        outlet.write(region, block)
+
+
+def _unless_all(picks: np.ndarray) -> np.ndarray | None:
+    return None if np.array_equal(picks, np.arange(len(picks))) else picks
+
+
+def _itemsize(request: Request, inlets: Sequence[Inlet], outlets: Sequence[Outlet]) -> int:
+    """The most bytes that either side holds for one element of the tensor."""
+    dtypes = [inlet.source.dtype for inlet in inlets] + [outlet.dtype for outlet in outlets]
+    widest = max(dtype.itemsize for dtype in dtypes)
+    if not request.fields:
+        return widest
+    numbers = sum(request.dtype[name].itemsize // max(1, request.dtype[name].base.itemsize) for name in request.fields)
+    columns = max(dtype.itemsize for dtype in (dtypes[1:] if request.cut is Cut.FIELDS else dtypes[:-1]))
+    return max(widest, numbers * columns)
+
+
+def _distinct(ends: Sequence[Inlet | Outlet]) -> Iterable[int]:
+    """The numbers of those whose grains may differ. There may be a million pieces in memory, all alike."""
+    numbers: dict[object, int] = {}
+    for number, end in enumerate(ends):
+        array = end.source if isinstance(end, MemoryInlet) else end.array if isinstance(end, MemoryOutlet) else None
+        numbers.setdefault(number if array is None else (array.shape, array.strides), number)
+    return numbers.values()
