@@ -89,7 +89,8 @@ class _Lowering:
             return []
         if self.pieces.uniform and (request.join is not Join.FLATTEN or not self.pieces.contiguous):
             return self._alike(first)
-        return self._ragged(first) if self.pieces.contiguous else []
+        stacked = request.join is Join.STACK or request.cut is Cut.UNSTACK
+        return self._ragged(first) if self.pieces.contiguous and not stacked else []
 
     def _alike(self, first: Pair) -> list[Transfer]:
         request, whole = self.request, self.whole

@@ -71,7 +71,7 @@ def through_the_door(
         door.mark_written(outs)
         blockwise.run(request, sources, written, arguments[0])
     if function.cuts and not several:  # a stack. A store's pieces stay unread
-        return allocate.each(out if isinstance(out, np.ndarray) or type(written[0]) is np.ndarray else written[0])
+        return allocate.each(out) if isinstance(out, np.ndarray) or type(written[0]) is np.ndarray else (*written[0],)
     return outs if several else out
 
 
