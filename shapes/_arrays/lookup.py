@@ -43,6 +43,8 @@ KINDS: list[tuple[type | str, Kind]] = [
     (datetime.date, arrays.Scalar()),
     (datetime.time, arrays.Scalar()),
     (datetime.timedelta, arrays.Scalar()),
+    ("pandas.Period", arrays.Scalar()),
+    ("pandas.Interval", arrays.Scalar()),
     (str, refused.Path()),
     (os.PathLike, refused.Path()),
     (bytes, refused.BYTES),

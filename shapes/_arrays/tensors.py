@@ -70,9 +70,12 @@ class Tensors(Kind):
     def sliceable(self, value: torch.Tensor, name: str) -> "np.ndarray | _Computed":
         recording.refuse(value, name)
         memory = _view(value, name)
+        is_narrow = dtypes.is_travelling_float(memory.dtype)
+        if memory.dtype.names and not is_narrow:
+            raise TypeError(f"{name} has dtype {value.dtype}, which NumPy lacks; convert it with .to() first")
         # The view outlives the call, so the storage must stay where it is. Giving it to NumPy forbids resizing it.
         torch.empty(0, dtype=torch.uint8, device="cpu").set_(value.untyped_storage()).numpy()
-        if dtypes.is_travelling_float(memory.dtype):
+        if is_narrow:
             return _Computed(value, memory, np.dtype(np.float32))
         return _Computed(value, memory, memory.dtype) if _is_deferred(value) else memory
 

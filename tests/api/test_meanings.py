@@ -157,6 +157,8 @@ def test_labels_in_another_order_are_refused():
 def test_pandas_columns_keep_their_values():
     np.testing.assert_array_equal(kernels.transpose(pd.Series([1, None], dtype="Int64")), [1, np.nan])
     assert kernels.concat([pd.Categorical(["a", "b"]), pd.Categorical(["b"])]).tolist() == ["a", "b", "b"]
+    for scalars in (pd.period_range("2020", periods=2), pd.interval_range(0, 2)):
+        assert kernels.pack(scalars).tolist() == list(scalars)
     times = [pd.Series(pd.to_datetime(["2020-01-01"]).tz_localize(zone)) for zone in ("UTC", "Asia/Tokyo")]
     assert kernels.concat(times).tolist() == [times[0][0], times[1][0]]
     assert kernels.transpose(pd.Series([2**53 + 1], dtype="Int64")).tolist() == [2**53 + 1]

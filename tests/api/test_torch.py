@@ -208,6 +208,8 @@ def test_readers_of_tensors():
         reader = shapes.ArrayReader(narrow)
         assert_read_as(reader, narrow.float().numpy())
         assert reader.at((1, 0, -1)) == narrow[1, 0, -1].item()
+    with pytest.raises(TypeError, match="bits8"):
+        shapes.ArrayReader(x.view(torch.bits8))
     conjugated = torch.complex(x, x).conj()
     assert_read_as(shapes.ArrayReader(conjugated), conjugated.resolve_conj().numpy())
 
