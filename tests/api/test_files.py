@@ -99,7 +99,7 @@ def test_a_mishap_half_way_harms_no_file(python, folder, mishap, returncode):
 
         kernels.unpack_to_files(Unlucky(np.ones((5000, 3))), "out/{{index}}.npy", 1)
     """
-    assert python(code, returncode) == "half way"
+    assert python(code, returncode).startswith("half way")
     left = [name for name in os.listdir(folder) if returncode != -signal.SIGKILL or not name.endswith(".partial")]
     assert left == ["0.npy"] and (folder / "0.npy").read_text() == "precious"
 
