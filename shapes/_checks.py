@@ -63,10 +63,7 @@ def refuse_masked_or_lazy(value: Any, name: str) -> None:
     if is_a(value, "numpy.ma", "MaskedArray"):
         raise TypeError(f"{name} is a masked array, whose mask would be lost; pass its .data or .filled()")
     if is_a(value, "dask.array", "Array"):
-        raise TypeError(
-            f"{name} is a Dask array, which only unpack, transpose and the two layout functions take, as their whole "
-            "input; use dask.array's own function, or call .compute() first"
-        )
+        raise TypeError(f"{name} is a Dask array, which cannot stay lazy here; call .compute() on it first")
     if isinstance(value, list | tuple) and not set(map(type, value)) <= {int, float, np.ndarray}:
         for index, item in enumerate(value):
             refuse_masked_or_lazy(item, f"{name}[{index}]")
