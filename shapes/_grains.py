@@ -39,13 +39,18 @@ def of_reader(reader: Reader, writing: bool = False) -> Grain:
     edges = _chunk_edges(array, base.shape, writing)
     if edges is not None:
         access, run_bytes = Access.CHUNKS, LIBRARY_CALL_BYTES
-    elif array is None or isinstance(array, np.ndarray):
+    elif not is_library(array):
         access, run_bytes = Access.FILE, READER_RUN_BYTES
     else:
         access, run_bytes = Access.FILE, FILE_RUN_BYTES if is_a(array, "h5py", "Dataset") else LIBRARY_CALL_BYTES
     chunks = {axis: _chunks_within(window.ranges[axis], cuts) for axis, cuts in enumerate(edges or ())}
     wish = Wish(access, order, run_bytes // max(1, np.dtype(base.dtype).itemsize))
     return Grain(wish, tuple(map(len, window.ranges)), chunks).seen_as(window.axes)
+
+
+def is_library(array: object) -> bool:
+    """Whether what lies beneath a reader is another library's, such as a dataset."""
+    return array is not None and not isinstance(array, np.ndarray)
 
 
 def _is_fortran(array: object) -> bool:
@@ -68,6 +73,8 @@ def _chunk_edges(array: object, shape: Dims, writing: bool) -> list[np.ndarray] 
 def _chunks_within(indices: range, edges: np.ndarray) -> np.ndarray:
     """The start and stop, as places in `indices`, of each chunk that they meet."""
     forwards = indices if indices.step > 0 else indices[::-1]
-    places = np.clip(-((forwards.start - edges) // forwards.step), 0, len(indices))
-    cuts = np.union1d(places if indices.step > 0 else len(indices) - places, [0, len(indices)])
-    return np.stack([cuts[:-1], cuts[1:]], axis=1)
+    places = -((forwards.start - edges) // forwards.step)
+    cuts = np.concatenate([[0], places[(places > 0) & (places < len(indices))], [len(indices)]])
+    cuts = cuts if indices.step > 0 else len(indices) - cuts[::-1]
+    bounds = np.stack([cuts[:-1], cuts[1:]], axis=1)
+    return bounds[cuts[:-1] < cuts[1:]] if indices else bounds

@@ -1,6 +1,8 @@
 """An input, as work in blocks sees it: it has a grain, and lends one block at a time."""
 
 import contextlib
+import functools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -74,6 +76,10 @@ class ReaderInlet:
         self.source, self.mapping = source, mapping  # a subclass may read a mapped file in a way of its own
 
     def grain(self) -> Grain:
+        return self._grain
+
+    @functools.cached_property
+    def _grain(self) -> Grain:
         base, window = unwrapped(self.source)
         if isinstance(base, _spill.Spill):
             return _spill.grain(tuple(map(len, window.ranges)), tuple(range(base.ndim)), base.dtype.itemsize).seen_as(
@@ -85,7 +91,15 @@ class ReaderInlet:
         return ReaderInlet(sliced(self.source, region), self.mapping)
 
     def parts(self) -> Iterator[Region]:
-        return iter(_planner.plan(self.source.shape, [self.grain()], self.source.dtype.itemsize))
+        shape, itemsize = self.source.shape, self.source.dtype.itemsize
+        if math.prod(shape) * itemsize <= self.small_bytes():
+            return iter(_planner.one_block(shape))
+        return iter(_planner.plan(shape, [self.grain()], itemsize))
+
+    def small_bytes(self) -> int:
+        """So much is read as one block with no plan, which would take longer than the reading."""
+        small = _grains.LIBRARY_CALL_BYTES if _grains.is_library(backing(self.source)) else _grains.READER_RUN_BYTES
+        return min(small, _planner.BUDGET_BYTES)
 
     @contextlib.contextmanager
     def block(self, region: Region) -> Iterator[np.ndarray]:

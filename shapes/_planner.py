@@ -12,7 +12,7 @@ import numpy as np
 from ._checks import Dims
 from ._window import Region
 
-BUDGET_BYTES = 64 << 20  # of a block; up to four are alive at once
+BUDGET_BYTES = 64 << 20  # of a block; up to three are alive at once
 LEAST_BYTES = 512 << 10  # of a block, for the Python around it to cost little
 SHORT_RUN_BYTES = 4 << 10  # a call to the system for each such run costs as much as a second pass
 FEW_BLOCKS = 4  # so few sweeps over a file cost less than a second pass
@@ -118,6 +118,10 @@ def plan(shape: Dims, grains: Sequence[Grain], itemsize: int) -> Blocks:
         if wish.access is Access.FILE
     )
     return Blocks(steps, tuple(map(_edges, shape, steps, uncut)), order, fits, has_short_runs)
+
+
+def one_block(shape: Dims) -> Blocks:
+    return Blocks(shape, tuple((0, size) for size in shape), tuple(range(len(shape))), fits=True, has_short_runs=False)
 
 
 def slabs(shape: Dims, strides: Dims, limit: int) -> Iterator[Region]:

@@ -2,6 +2,8 @@
 
 import ctypes
 import errno
+import itertools
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -11,11 +13,11 @@ import numpy as np
 
 from ._checks import Dims
 from ._mappings import libc
-from ._window import Region
+from ._window import Region, view
 
 
 def write(file: RawIOBase, offset: int, strides: Dims, block: np.ndarray) -> None:
-    """Write the C-contiguous `block` where an array with `strides` that starts at `offset` has its elements."""
+    """Write `block` where an array with `strides` that starts at `offset` has its elements."""
     for position, run in _runs(offset, strides, block):
         file.seek(position)
         while run:
@@ -63,12 +65,18 @@ def contiguous_part(shape: Dims, strides: Dims, itemsize: int) -> tuple[int, int
 
 
 def _runs(offset: int, strides: Dims, block: np.ndarray) -> Iterator[tuple[int, memoryview]]:
+    """The place in the file, and the memory, of each stretch that is contiguous in both."""
     if not block.nbytes:
         return
-    outer, run_bytes = contiguous_part(block.shape, strides, block.itemsize)
-    positions = np.array([offset])
-    for size, stride in zip(block.shape[:outer], strides):
-        positions = np.add.outer(positions, np.arange(size) * stride).ravel()
-    data = block.reshape(-1).view(np.uint8).data
-    for number, position in enumerate(map(int, positions)):
-        yield position, data[number * run_bytes : (number + 1) * run_bytes]
+    outer = max(contiguous_part(block.shape, side, block.itemsize)[0] for side in (strides, block.strides))
+    if block.flags.c_contiguous:  # slicing one memoryview is several times quicker
+        data, length = _bytes(block), block.nbytes // math.prod(block.shape[:outer])
+        memories = (data[start : start + length] for start in range(0, len(data), length))
+    else:
+        memories = (_bytes(view(block, index)) for index in np.ndindex(block.shape[:outer]))
+    steps = ([index * stride for index in range(size)] for size, stride in zip(block.shape[:outer], strides))
+    yield from zip((offset + sum(parts) for parts in itertools.product(*steps)), memories)
+
+
+def _bytes(array: np.ndarray) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data

@@ -14,6 +14,8 @@ from ._planner import Access, Grain, Wish
 from ._reader import Reader, checked_position, checked_ranges
 from ._window import Region, view
 
+DIRECT_RUN_BYTES = 256 << 10  # shorter runs are cheaper to read together and then copy apart
+
 
 @contextlib.contextmanager
 def temporary_file() -> Iterator[RawIOBase]:
@@ -36,8 +38,8 @@ class Passes(NamedTuple):
 
 
 def grain(shape: Dims, order: Dims, itemsize: int) -> Grain:
-    """Every block of one pass meets many of the other, so both want theirs as large as can be."""
-    return Grain(Wish(Access.CHUNKS, order, _planner.BUDGET_BYTES // max(1, itemsize)), shape)
+    """Every block of one pass meets many of the other, so both want theirs large."""
+    return Grain(Wish(Access.CHUNKS, order, _planner.BUDGET_BYTES // 3 // max(1, itemsize)), shape)
 
 
 class Spill(Reader):
@@ -73,7 +75,11 @@ class Spill(Reader):
         for number in np.flatnonzero((starts < stops).all(axis=1)):
             low, high = self._bounds[number].T
             strides = _runs.row_major_strides(tuple((high - low).tolist()), self.dtype.itemsize)
-            part = np.empty(stops[number] - starts[number], self.dtype)
-            _runs.read(self._file, self._offsets[number] + int((starts[number] - low) @ strides), strides, part)
-            view(result, map(slice, starts[number] - corner, stops[number] - corner))[...] = part
+            offset = self._offsets[number] + int((starts[number] - low) @ strides)
+            part = view(result, map(slice, starts[number] - corner, stops[number] - corner))
+            if _runs.contiguous_part(part.shape, part.strides, part.itemsize)[1] >= DIRECT_RUN_BYTES:
+                _runs.read(self._file, offset, strides, part)
+            else:
+                _runs.read(self._file, offset, strides, whole := np.empty(part.shape, self.dtype))
+                part[...] = whole
         return result

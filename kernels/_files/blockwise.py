@@ -12,6 +12,7 @@ from unweave.shapes._inside import (
     backing,
     grains,
     inlet,
+    is_a,
     planner,
 )
 
@@ -19,7 +20,7 @@ from .._call import overlap, prepared
 from .._call.request import Join, Request
 from .._engine.runtime.schedule import Parallel
 from . import extents, flatten, mapped, passes
-from .outlets import LibraryOutlet, MemoryOutlet, Outlet
+from .outlets import DatasetOutlet, MemoryOutlet, Outlet, ZarrOutlet
 from .progress import STORE_SECONDS, Progress
 
 Ends = tuple[np.ndarray | Reader, ...]
@@ -82,7 +83,7 @@ def _outlets(targets: Ends, mappings: Mappings) -> list[Outlet]:
     outlets: list[Outlet] = []
     for target, array, mapping in zip(targets, arrays, found):
         if isinstance(target, Reader) and not isinstance(array, np.ndarray):
-            outlets.append(LibraryOutlet(target))
+            outlets.append(DatasetOutlet(target) if is_a(array, "h5py", "Dataset") else ZarrOutlet(target))
         elif mapping and mapping.is_shared and not small:
             outlets.append(mapped.MappedOutlet(array, mapping))
         else:

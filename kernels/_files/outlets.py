@@ -1,13 +1,15 @@
 """A target, as work in blocks sees it: it has a grain, and is written in place or from a staged block."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
-from unweave.shapes._inside import Dims, Grain, Reader, Region, Spill, backing, grains, is_a
+from unweave.shapes._inside import Dims, Grain, Reader, Region, Spill, backing, grains, is_a, view
 
-from .._call import allocate
+DIRECT_CHUNK_BYTES = 128 << 10
 
 
 class MemoryOutlet:
@@ -39,23 +41,62 @@ class StagedOutlet(ABC):
 Outlet = MemoryOutlet | StagedOutlet
 
 
-class LibraryOutlet(StagedOutlet):
-    """An h5py dataset or a Zarr array."""
-
+class ZarrOutlet(StagedOutlet):
     def __init__(self, store: Reader) -> None:
         super().__init__(store.shape, store.dtype)
-        self._store, self._array = store, backing(store)
-        self._is_h5py = is_a(self._array, "h5py", "Dataset")
-        self.keeps_blocks = not self._is_h5py  # Zarr's stores in memory keep a view of an uncompressed chunk
-        self.any_thread = not self._is_h5py  # the caller may hold h5py's lock, as in a callback of `visititems`
+        self._store = store
+        # A store in memory, for one, keeps a view of an uncompressed chunk.
+        self.keeps_blocks = not is_a(backing(store).store, "zarr.storage", "LocalStore")
 
     def grain(self) -> Grain:
         return grains.of_reader(self._store, writing=True)
 
     def write(self, region: Region, block: np.ndarray) -> None:
-        self._array[region or ...] = block
-        if self._is_h5py:
-            self._array.flush()  # or a full disk would show only when a cached chunk is evicted, if at all
+        backing(self._store)[region or ...] = block
+
+
+class DatasetOutlet(StagedOutlet):
+    """h5py's."""
+
+    any_thread = False  # the caller may hold h5py's lock, as in a callback of `visititems`
+
+    def __init__(self, store: Reader) -> None:
+        super().__init__(store.shape, store.dtype)
+        self._store, self._dataset = store, backing(store)
+        self._chunks = self._dataset.chunks if _has_plain_chunks(self._dataset) else None
+
+    def grain(self) -> Grain:
+        return grains.of_reader(self._store)
+
+    def write(self, region: Region, block: np.ndarray) -> None:
+        if self._chunks:
+            self._write_chunks(self._chunks, region, block)
+        else:
+            self._dataset[region or ...] = block
+        self._dataset.flush()  # or a full disk would show only when a cached chunk is evicted, if at all
+
+    def _write_chunks(self, shape: Dims, region: Region, block: np.ndarray) -> None:
+        """`region` holds whole chunks. Passing them by HDF5's cache halves the time."""
+        for corner in itertools.product(*(range(part.start, part.stop, size) for part, size in zip(region, shape))):
+            starts = [start - part.start for start, part in zip(corner, region)]
+            chunk = view(block, (slice(start, start + size) for start, size in zip(starts, shape)))
+            if chunk.shape == shape:
+                self._dataset.id.write_direct_chunk(corner, np.ascontiguousarray(chunk).reshape(-1).view(np.uint8))
+            else:  # HDF5 knows what to put beyond the edge
+                self._dataset[tuple(slice(start, start + size) for start, size in zip(corner, chunk.shape))] = chunk
+
+
+def _has_plain_chunks(dataset: Any) -> bool:
+    """Whether a chunk in the file is the very bytes of an array, and large enough for a call of its own."""
+    import h5py
+
+    return (
+        dataset.chunks is not None
+        and dataset.dtype.kind in "iuf"
+        and math.prod(dataset.chunks) * dataset.dtype.itemsize >= DIRECT_CHUNK_BYTES
+        and not dataset.id.get_create_plist().get_nfilters()
+        and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
+    )
 
 
 class SpillOutlet(StagedOutlet):
@@ -65,33 +106,3 @@ class SpillOutlet(StagedOutlet):
 
     def write(self, region: Region, block: np.ndarray) -> None:
         self._spill.write(region, block)
-
-
-class Stage:
-    """Room for one block of each outlet, used again and again: fresh pages would cost as much as the move."""
-
-    def __init__(self) -> None:
-        self._memory = np.empty(0, np.uint8)
-
-    def blocks(self, outlets: list[StagedOutlet], regions: list[Region]) -> list[np.ndarray]:
-        shapes = [
-            tuple(region[axis].stop - region[axis].start for axis in outlet.order)
-            for outlet, region in zip(outlets, regions)
-        ]
-        sizes = [allocate.pitch(math.prod(shape) * outlet.dtype.itemsize) for outlet, shape in zip(outlets, shapes)]
-        memory = self._memory
-        if any(outlet.keeps_blocks for outlet in outlets):
-            memory = allocate.array((sum(sizes),), memory.dtype)
-        elif sum(sizes) > memory.size:
-            memory = self._memory = allocate.array((sum(sizes),), memory.dtype)
-        blocks, offset = [], 0
-        for outlet, shape, size in zip(outlets, shapes, sizes):
-            if outlet.dtype.hasobject:
-                block = np.empty(shape, outlet.dtype)
-            else:
-                block = np.ndarray(shape, outlet.dtype, memory, offset)
-                if outlet.dtype.names:  # no stale bytes may reach a file through the holes of a record
-                    memory[offset : offset + size] = 0
-            blocks.append(block.transpose([outlet.order.index(axis) for axis in range(len(shape))]))
-            offset += size
-        return blocks

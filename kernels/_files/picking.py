@@ -11,6 +11,7 @@ from .._call.request import Request
 
 PAGE_BYTES = 4096  # a shorter gap is read anyway
 MOST_WASTE = 1.5  # of a span that is read whole, as its length over the number of picks
+NUMPY_BYTES = 64 << 10  # NumPy picks so few in less time than a request takes to plan
 NEAR = 4  # picks so near are read together, though they lie in two chunks
 
 
@@ -44,13 +45,21 @@ def _collect(span: Inlet, axis: int, wanted: np.ndarray, result: np.ndarray) -> 
         if start < stop:
             target, picks = view(result, on_axis(part, axis, slice(start, stop))), wanted[start:stop] - part[axis].start
             with span.block(part) as block:
-                request = Request(target.shape, target.dtype, tuple(range(target.ndim)), axis=axis, picks=picks)
-                prepared.execute(request, (block,), (target,), False)
+                _pick(block, axis, picks, target)
+
+
+def _pick(block: np.ndarray, axis: int, picks: np.ndarray, target: np.ndarray) -> None:
+    if target.nbytes <= NUMPY_BYTES and not target.dtype.names:  # it would leave out the padding of records
+        np.moveaxis(target, axis, 0)[...] = np.moveaxis(block, axis, 0)[picks]
+    else:
+        request = Request(target.shape, target.dtype, tuple(range(target.ndim)), axis=axis, picks=picks)
+        prepared.execute(request, (block,), (target,), False)
 
 
 def _groups(inlet: Inlet, axis: int, wanted: np.ndarray) -> list[slice]:
     """The stretches of `wanted` that are each read as one span. No chunk is decoded twice, or for nothing."""
-    if not isinstance(inlet, ReaderInlet):  # of memory, only what is picked is touched
+    # Of memory, only what is picked is touched.
+    if not isinstance(inlet, ReaderInlet) or wanted[-1] - wanted[0] < len(wanted):
         return [slice(0, len(wanted))]
     grain, skipped = inlet.grain(), np.diff(wanted) - 1
     if axis in grain.chunks:

@@ -3,21 +3,20 @@
 import contextlib
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from unweave.shapes._inside import Blocks, Grain, Inlet, MemoryInlet, Region, planner, view
+from unweave.shapes._inside import Blocks, Grain, Inlet, MemoryInlet, ReaderInlet, Region, planner, view
 
 from .._call import prepared
 from .._call.request import Cut, Request
 from .._engine.runtime.schedule import Parallel
 from . import picking, placement
-from .outlets import MemoryOutlet, Outlet, Stage, StagedOutlet
+from .outlets import MemoryOutlet, Outlet, StagedOutlet
 from .progress import Progress
-
-Write = tuple[StagedOutlet, Region, np.ndarray]
+from .writer import Stage, Write, Writer
 
 
 class Sweep:
@@ -42,6 +41,9 @@ class Sweep:
 
     def plan(self, input_grains: list[Grain] | None = None) -> Blocks:
         """Blocks come in the order of the input's storage, unless that is memory."""
+        small = (inlet.small_bytes() for inlet in self.inlets if isinstance(inlet, ReaderInlet))
+        if math.prod(self.request.shape) * self.itemsize <= min(small, default=0):
+            return planner.one_block(self.request.shape)
         sides = [input_grains or self.input_grains(), self.result_grains()]
         first, second = sides[::-1] if self.reads_only_memory else sides
         return planner.plan(self.request.shape, first + second, self.itemsize)
@@ -51,27 +53,32 @@ class Sweep:
         return all(isinstance(inlet, MemoryInlet) for inlet in self.inlets)
 
     def run(self, blocks: Blocks, parallel: Parallel, progress: Progress) -> None:
-        """While one block is written, by a thread of its own where that is allowed, the next is read and moved."""
+        """While a thread of its own writes one block, the next is read. If that takes no time, it is also moved."""
         staged = [outlet for outlet in self.outlets if isinstance(outlet, StagedOutlet)]
         behind = parallel is not False and len(blocks) > 1 and staged and all(outlet.any_thread for outlet in staged)
-        if not behind:
-            stage = Stage()
-            for region in blocks:
-                _write(self._moved(region, stage, parallel, progress))
-            return
-        with ThreadPoolExecutor(1, "unweave-writer") as writer:
-            pending: Future = writer.submit(_write, [])
-            for region, stage in zip(blocks, itertools.cycle([Stage(), Stage()])):
-                writes = self._moved(region, stage, False, progress)
-                pending.result()
-                pending = writer.submit(_write, writes)
-            pending.result()
+        moves_ahead = behind and not any(isinstance(inlet, ReaderInlet) for inlet in self.inlets)
+        stages = itertools.cycle([Stage(), Stage()] if moves_ahead else [Stage()])
+        with Writer(bool(behind)) as writer:
+            for region in filter(self.results.numbers, blocks):
+                with contextlib.ExitStack() as lent:
+                    read = self._read(region, lent)
+                    if not moves_ahead:
+                        writer.wait()
+                    writes = self._moved(region, *read, next(stages), False if moves_ahead else parallel, progress)
+                writer.write(writes)
+                del read, writes  # before the next are made
 
-    def _moved(self, region: Region, stage: Stage, parallel: Parallel, progress: Progress) -> list[Write]:
+    def _moved(
+        self,
+        region: Region,
+        sources: tuple[np.ndarray, ...],
+        picks: np.ndarray | None,
+        stage: Stage,
+        parallel: Parallel,
+        progress: Progress,
+    ) -> list[Write]:
         """Fill a region of the results: in place if they are memory, and else in blocks that are yet to be written."""
-        numbers = self.results.numbers(region)
-        if not numbers:
-            return []
+        numbers, conversion = self.results.numbers(region), self.request.conversion
         parts = [(self.outlets[number], self.results.region(number, region)) for number in numbers]
         staged = [(outlet, own) for outlet, own in parts if isinstance(outlet, StagedOutlet)]
         blocks = stage.blocks([outlet for outlet, _ in staged], [own for _, own in staged])
@@ -79,16 +86,14 @@ class Sweep:
         targets = tuple(
             view(outlet.array, own) if isinstance(outlet, MemoryOutlet) else next(unused) for outlet, own in parts
         )
-        with contextlib.ExitStack() as lent:
-            (sources, picks), conversion = self._read(region, lent), self.request.conversion
-            request = dataclasses.replace(
-                self.request,
-                shape=tuple(part.stop - part.start for part in region),
-                picks=picks,
-                conversion=conversion.of(region[self.request.axis]) if conversion and conversion.varies else conversion,
-                spans=self.results.spans(region, numbers) if self.request.cut is Cut.SPLIT else None,
-            )
-            prepared.execute(request, sources, targets, parallel)
+        request = dataclasses.replace(
+            self.request,
+            shape=tuple(part.stop - part.start for part in region),
+            picks=picks,
+            conversion=conversion.of(region[self.request.axis]) if conversion and conversion.varies else conversion,
+            spans=self.results.spans(region, numbers) if self.request.cut is Cut.SPLIT else None,
+        )
+        prepared.execute(request, sources, targets, parallel)
         progress.advance(sum(target.nbytes for target in targets))
         return [(outlet, own, block) for (outlet, own), block in zip(staged, blocks)]
 
@@ -112,11 +117,6 @@ class Sweep:
     def _lent(self, numbers: list[int], region: Region, lent: contextlib.ExitStack) -> tuple[np.ndarray, ...]:
         blocks = (self.inlets[number].block(self.inputs.region(number, region)) for number in numbers)
         return tuple(map(lent.enter_context, blocks))
-
-
-def _write(writes: Iterable[Write]) -> None:
-    for outlet, region, block in writes:
-        outlet.write(region, block)
 
 
 def _unless_all(picks: np.ndarray) -> np.ndarray | None:
