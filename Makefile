@@ -4,6 +4,7 @@ SOURCES := $(sort $(shell find package kernels shapes -name '*.py'))
 # A strict editable install links file by file, so it is redone when the list of files changes.
 INSTALLED := .venv/installed-$(firstword $(shell echo $(SOURCES) | cksum))
 CASES ?= 100000
+PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 
 .PHONY: demo test test-slow test-cpus fuzz lint bench report dev
 
@@ -11,14 +12,14 @@ demo: $(INSTALLED)
 	$(BIN)/python -m perf.demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 test-slow: dev
-	$(BIN)/pytest -m slow $(ARGS)
+	$(PYTEST) -m slow $(ARGS)
 
 test-cpus: $(INSTALLED)
-	NUMBA_CPU_NAME=generic $(BIN)/pytest $(KERNEL_TESTS)
-	if grep -qw avx2 /proc/cpuinfo; then $(AVX2) $(BIN)/pytest $(KERNEL_TESTS); fi
+	NUMBA_CPU_NAME=generic $(PYTEST) $(KERNEL_TESTS)
+	if grep -qw avx2 /proc/cpuinfo; then $(AVX2) $(PYTEST) $(KERNEL_TESTS); fi
 
 fuzz: $(INSTALLED)
 	$(BIN)/python tests/support/differential.py --cases $(CASES) $(ARGS)

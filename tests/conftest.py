@@ -36,6 +36,9 @@ def in_child(function):
         os._exit(0)
     assert os.waitpid(child, 0)[1] == 0
 
+def thread_count():
+    return len(os.listdir("/proc/self/task"))
+
 def layer_started():
     import numba
     try:
@@ -69,7 +72,7 @@ def python(tmp_path):
     return run
 
 
-@pytest.fixture(params=["omp", "tbb", "workqueue"])
+@pytest.fixture(params=["omp", *(pytest.param(name, marks=pytest.mark.slow) for name in ("tbb", "workqueue"))])
 def layer(request):
     """The environment that selects each of Numba's threading layers."""
     environment = {"NUMBA_THREADING_LAYER": request.param, "NUMBA_NUM_THREADS": 2}

@@ -8,10 +8,12 @@ import pytest
 
 from unweave import kernels, shapes
 
+pytestmark = pytest.mark.slow
+
 COUNT_COMPILES = """
 from numba.core import event
 with event.install_recorder("numba:compile") as recorder:
-    check()
+    check((100_000, 3))
     compiled = bool(recorder.buffer)
     check(parallel=True)
 print(compiled)
@@ -28,9 +30,9 @@ def installed(tmp_path):
     return tmp_path / "site"
 
 
-def test_damaged_files_are_survived_and_replaced(layered, tmp_path):
+def test_damaged_files_are_survived_and_replaced(python, tmp_path):
     def compiles():
-        return layered(COUNT_COMPILES, NUMBA_CACHE_DIR=tmp_path / "cache") == "True"
+        return python(COUNT_COMPILES, NUMBA_CACHE_DIR=tmp_path / "cache") == "True"
 
     assert compiles() and not compiles()
     for pattern in ("*.nbc", "*.nbi"):
@@ -41,36 +43,33 @@ def test_damaged_files_are_survived_and_replaced(layered, tmp_path):
         assert not compiles()
 
 
-def test_nowhere_to_write(layered, installed):
+def test_nowhere_to_write(python, installed):
     # Permissions do not stop root; a file in the place of each folder does.
-    blocked = installed / "unweave/kernels/_engine/codegen/__pycache__"
-    blocked.touch()
-    (blocked.parent.parent / "runtime/__pycache__").touch()
+    for package in installed.rglob("__init__.py"):
+        (blocked := package.with_name("__pycache__")).touch()
     environment = {"PYTHONPATH": str(installed), "HOME": blocked, "XDG_CACHE_HOME": blocked, "NUMBA_CACHE_DIR": ""}
-    assert [layered(COUNT_COMPILES, **environment) for _ in range(2)] == ["True", "True"]
+    assert [python(COUNT_COMPILES, **environment) for _ in range(2)] == ["True", "True"]
 
 
-def test_a_failed_write(layered, tmp_path):
+def test_a_failed_write(python, tmp_path):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)); sys.dont_write_bytecode = True"
-    assert layered(limit + COUNT_COMPILES, NUMBA_CACHE_DIR=tmp_path) == "True"
+    assert python(limit + COUNT_COMPILES, NUMBA_CACHE_DIR=tmp_path) == "True"
     assert not list(tmp_path.rglob("*.nbc"))
-    assert layered(COUNT_COMPILES, NUMBA_CACHE_DIR=tmp_path) == "True"
+    assert python(COUNT_COMPILES, NUMBA_CACHE_DIR=tmp_path) == "True"
 
 
-def test_eight_processes_starting_cold_together(layered, tmp_path):
+def test_eight_processes_starting_cold_together(python, tmp_path):
     def start(number):
-        return layered(f"check((3000, {2 + number % 4}), parallel=True); print('ok')", NUMBA_CACHE_DIR=tmp_path)
+        return python(f"check((200_000, {2 + number % 4}), parallel=True); print('ok')", NUMBA_CACHE_DIR=tmp_path)
 
     with ThreadPoolExecutor(8) as pool:
         assert [*pool.map(start, range(8)), *pool.map(start, range(4))] == ["ok"] * 12
 
 
-def test_an_upgrade_of_only_a_helper_runs_the_new_code(layered, installed):
-    code = (
-        "from unweave import kernels; print(kernels.unpack(np.full((999, 3), 6, 'u1'), 1, std=2, parallel=True)[0][0])"
-    )
+def test_an_upgrade_of_only_a_helper_runs_the_new_code(python, installed):
+    code = "from unweave import kernels; print(kernels.unpack(np.full((999_999, 3), 6, 'u1'), 1, std=2)[0][0])"
     environment = {"PYTHONPATH": str(installed), "NUMBA_CACHE_DIR": "", "PYTHONDONTWRITEBYTECODE": 1}
-    assert layered(code, **environment) == "3.0"
-    helper = installed / "unweave/kernels/_engine/codegen/emitter.py"
-    helper.write_text(helper.read_text().replace("builder.fdiv", "builder.fmul"))
-    assert layered(code, **environment) == "12.0"
+    assert python(code, **environment) == "3.0"
+    helper = installed / "unweave/kernels/_engine/codegen/arithmetic.py"
+    helper.write_text(helper.read_text().replace("fdiv", "fmul"))
+    assert python(code, **environment) == "12.0"

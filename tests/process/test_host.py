@@ -3,16 +3,17 @@
 import pytest
 
 
-def test_parallel_calls_really_use_threads(layered):
+def test_parallel_calls_use_as_many_threads_as_numba_is_set_to(layered):
     code = """
-        from unweave import kernels
-        from unweave.kernels._engine.runtime import run
-        check(parallel=True)
         import numba
-        print(run._parallel_walker.cache_info().currsize, kernels.explain(np.ones((99, 3)), parallel=True).threads)
+        from unweave import kernels
+        from unweave.kernels._engine.runtime import shares
+        check(parallel=True)
+        print(shares.parallel_drawer.cache_info().currsize, kernels.explain(np.ones((99, 3)), parallel=True).threads)
         numba.set_num_threads(1)
-        run._parallel_walker = None
+        shares.parallel_drawer = shares.drawer = None
         check((5000, 3), parallel=True)
+        check((1_000_000, 3))
         print(kernels.explain(np.ones((99, 3)), parallel=True).threads, numba.get_num_threads())
     """
     assert layered(code).split() == ["1", "2", "1", "1"]
@@ -23,6 +24,8 @@ def test_a_child_and_a_grandchild(layered):
         check(parallel=True)
         def child():
             check(parallel=True)
+            check((1_000_000, 3))
+            assert thread_count() == 1
             in_child(lambda: check(parallel=True))
         in_child(child)
         check(parallel=True)
@@ -31,6 +34,7 @@ def test_a_child_and_a_grandchild(layered):
     assert layered(code) == "done"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layer", ["tbb"], indirect=True)
 def test_tbb_forks_in_silence_and_leaves_the_child_its_threads(layered):
     code = """
@@ -55,6 +59,7 @@ def test_tbb_forks_in_silence_and_leaves_the_child_its_threads(layered):
     assert layered(code, PYTHONWARNINGS="ignore") == "tbb"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parent", ["check(parallel=True)", "assert 'unweave.kernels' not in sys.modules"])
 def test_a_data_loader(layered, parent):
     pytest.importorskip("torch")
@@ -79,7 +84,8 @@ def test_a_data_loader(layered, parent):
     assert layered(code) == "[0, 1, 2, 3]"
 
 
-def test_a_fork_while_another_thread_compiles(layered, tmp_path):
+@pytest.mark.slow
+def test_a_fork_while_another_thread_compiles(python, tmp_path):
     code = """
         from numba.core import event
         import unweave.kernels
@@ -97,9 +103,10 @@ def test_a_fork_while_another_thread_compiles(layered, tmp_path):
         thread.join()
         print("done")
     """
-    assert layered(code, NUMBA_CACHE_DIR=tmp_path) == "done"
+    assert python(code, NUMBA_CACHE_DIR=tmp_path) == "done"
 
 
+@pytest.mark.slow
 def test_eight_threads_from_the_first_call_on(layered, tmp_path):
     code = """
         from concurrent.futures import ThreadPoolExecutor
@@ -108,7 +115,7 @@ def test_eight_threads_from_the_first_call_on(layered, tmp_path):
         def work(number):
             barrier.wait()
             for _ in range(20):
-                check((100_000, 2 + number % 3), parallel=True)
+                check((200_000, 2 + number % 3), parallel=[True, None][number % 2])
             return 1
 
         with ThreadPoolExecutor(8) as pool:
@@ -117,6 +124,7 @@ def test_eight_threads_from_the_first_call_on(layered, tmp_path):
     assert layered(code, NUMBA_CACHE_DIR=tmp_path) == "8"
 
 
+@pytest.mark.slow
 def test_inside_and_beside_the_callers_prange(layered):
     code = """
         import numba
@@ -168,6 +176,7 @@ def test_serial_work_starts_no_threading_layer(layered):
     code = """
         from unweave import kernels
         check()
+        check((10_000_000, 3))
         check((12_000_000, 3), parallel=False)
         kernels.explain(np.ones((9, 3)), parallel=True)
         print(layer_started(), threading.active_count())
@@ -176,6 +185,7 @@ def test_serial_work_starts_no_threading_layer(layered):
     assert layered("check(parallel=True); print(layer_started())", NUMBA_NUM_THREADS=1) == "False"
 
 
+@pytest.mark.slow
 def test_no_setting_of_the_host_changes(layered):
     pytest.importorskip("torch")
     code = """
@@ -198,4 +208,5 @@ def test_no_setting_of_the_host_changes(layered):
 
 
 def test_optional_packages_are_never_imported(python):
-    assert python("check(); print({'torch', 'dask', 'h5py', 'tqdm'} & set(sys.modules))") == "set()"
+    optional = {"torch", "dask", "h5py", "zarr", "einops", "ml_dtypes", "pandas", "xarray", "tqdm"}
+    assert python(f"check(); print({optional} & set(sys.modules))") == "set()"

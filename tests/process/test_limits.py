@@ -5,10 +5,10 @@ import weakref
 import numpy as np
 import pytest
 from oracle import assert_same
+from tuned import tuned
 
 from unweave import kernels
-from unweave.kernels import _overlap
-from unweave.kernels._engine import moves
+from unweave.kernels._call import overlap
 
 
 def test_under_a_memory_cap(layered):
@@ -49,24 +49,36 @@ def test_100_000_targets_are_not_compared_in_pairs(monkeypatch, rng, layout):
         out = list(np.zeros_like(x) if layout == "rows" else np.zeros((2, 2, 100_000), "u1").transpose(2, 0, 1))
     if layout == "shuffled columns":
         out = [out[index] for index in rng.permutation(len(out))]
-    calls, shares = [], _overlap.shares
-    monkeypatch.setattr(_overlap, "shares", lambda *pair: calls.append(1) or len(calls) > 200_000 or shares(*pair))
+    calls, shares = [], overlap.shares
+    monkeypatch.setattr(overlap, "shares", lambda *pair: calls.append(1) or len(calls) > 200_000 or shares(*pair))
     assert_same(np.array(kernels.unpack(x, out=out)), x)
     with pytest.raises(ValueError, match=r"out\[70000\] and out\[99999\]"):
         kernels.unpack(x, out=[*out[:-1], out[70_000]])
 
 
-def test_plan_caches_are_bounded_and_keep_no_array():
-    x = np.zeros((2000, 3), "u1")
-    out = [np.empty(2000, "u1") for _ in range(3)]
-    kernels.unpack(x, 1, out=out)
-    for rows in range(1000, 2000):
-        kernels.unpack(x[:rows], 1)
-    references = [weakref.ref(x), weakref.ref(out[0])]
-    del x, out
+@pytest.mark.parametrize("rows", [2000, 1_000_000])
+def test_no_cache_keeps_an_array(rows):
+    x, mean = np.zeros((rows, 3), "u1"), np.ones(3)
+    out = [np.empty(rows, "f4") for _ in range(3)]
+    arrays = [x, mean, out[0], kernels.unpack(x, 1, mean=mean, out=out)[1], kernels.transpose(x)]
+    references = [weakref.ref(array) for array in arrays]
+    del x, mean, out, arrays
     gc.collect()
-    assert [reference() for reference in references] == [None, None]
-    assert moves._job.cache_info().currsize < 1000
+    assert [reference() for reference in references] == [None] * 5
+
+
+def test_plan_caches_are_bounded():
+    x = np.zeros((6000, 3), "u1")
+
+    def objects_after(lengths):
+        with tuned(compile_after_calls=10**9):
+            for rows in lengths:
+                kernels.unpack(x[:rows], 1)
+            gc.collect()
+            return len(gc.get_objects())
+
+    # The caches hold hundreds of calls, and a call that was kept for good would be a dozen objects or more.
+    assert objects_after(range(1000)) + 20_000 > objects_after(range(1000, 6000))
 
 
 @pytest.mark.parametrize(
@@ -75,11 +87,15 @@ def test_plan_caches_are_bounded_and_keep_no_array():
         (lambda x: kernels.unpack(x, -1, parallel=False), 400),
         (lambda x: kernels.unpack(x[::-1, ::2].T, 0, parallel=False), 400),
         (lambda x: kernels.unpack(x.view(">i2"), -1, std=2, parallel=False), 400),
+        (lambda x: [kernels.copy(x[:, ::-1, ::3], dtype="u1", scale=0.5, parallel=False)], 1),
+        (lambda x: [kernels.transpose(x.reshape(100, 43, 7, 20, 4, 5), (5, 0, 3, 2, 4, 1), parallel=False)], 1),
+        (lambda x: kernels.unpack_fields(x.view("u1,i2,f4,u1"), parallel=False).values(), 4),
         (lambda x: kernels.split(x, [3, 10], -1, parallel=False), 3),
         (lambda x: [kernels.pack(x, -1, parallel=False)], 100),
         (lambda x: [kernels.nhwc_to_nchw([x[..., ::-1]] * 2, std=255, parallel=False)], 2),
     ],
 )
+@pytest.mark.slow
 def test_memory_is_the_outputs_and_little_else(call, pieces):
     x = np.zeros((100, 301, 400), "i2")
     call(x)
