@@ -85,9 +85,7 @@ def stack_strides(shape: Dims, itemsize: int) -> Dims:
 
 
 def _ragged_pieces(shapes: tuple[Dims, ...], dtypes: tuple[np.dtype, ...]) -> tuple[np.ndarray, ...]:
-    sizes = [
-        0 if dtype.hasobject else pitch(math.prod(shape) * dtype.itemsize) for shape, dtype in zip(shapes, dtypes)
-    ]
+    sizes = [0 if dtype.hasobject else pitch(math.prod(shape) * dtype.itemsize) for shape, dtype in zip(shapes, dtypes)]
     pieces, left, room = [], sum(sizes), 0
     for index, (shape, dtype, size) in enumerate(zip(shapes, dtypes, sizes)):
         if size > room:

@@ -48,7 +48,9 @@ class Function:
         request = self.describe(sources, converting, *arguments[6:])
         if max(request.shape, default=0) > sys.maxsize or request.written > sys.maxsize:
             raise ValueError(f"the result would have shape {request.shape}, which is too large for any array")
-        return request if out is None else targets.fitted(request, group(outs), out is not outs, self.out)
+        return (
+            request if out is None else targets.fitted(request, group(outs, as_targets=True), out is not outs, self.out)
+        )
 
 
 def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prepared | None:

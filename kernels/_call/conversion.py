@@ -40,6 +40,8 @@ class Conversion(NamedTuple):
         native = {read._replace(swapped=False), written._replace(swapped=False)}
         if HALF in native and (not jit.converts_halves() or (DOUBLE in native and not self.terms)):
             return None
+        if read.kind == "bfloat" and working == HALF:  # ml_dtypes has its own way with NaNs there
+            return None
         return Cast(read, written, working, self.terms, HALF in native and _KEEPS_SIGNALLING)
 
     def table(self, cast: Cast) -> np.ndarray | None:

@@ -27,7 +27,7 @@ class Prepared:
         """None if NumPy does the work. Nothing is compiled for a single source and target."""
         if self._program is None and jit.ENABLED and self.request.written:
             request = for_targets(self.request, targets)
-            self._program = lowering.program(request, group(sources), group(targets), self.parallel)
+            self._program = lowering.program(request, group(sources), group(targets, as_targets=True), self.parallel)
         return self._program
 
     def _warm_up(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> None:

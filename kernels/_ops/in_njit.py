@@ -14,6 +14,7 @@ from numba.core.errors import TypingError
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import overload, register_jitable
 from numba.np.numpy_support import as_dtype
+from numpy.lib.stride_tricks import as_strided
 
 from .._call.allocate import SHARED_BYTES
 from .._call.arguments import MOST_PIECES, axis_first
@@ -132,12 +133,13 @@ def _transpose_in_njit(x, axes=None):
         return whole
 
     def implementation(x, axes=None):
-        order, seen = x.shape, 0
-        for index, axis in enumerate(axes):
-            order = tuple_setitem(order, index, np.intp(axis) % rank)
-            seen |= (-rank <= axis < rank) << order[index]
+        shape, strides, seen = x.shape, x.strides, 0
+        for index in range(rank):
+            dim = np.intp(axes[index]) % rank
+            shape, strides = tuple_setitem(shape, index, x.shape[dim]), tuple_setitem(strides, index, x.strides[dim])
+            seen |= (-rank <= axes[index] < rank) << dim
         valid = seen == (1 << rank) - 1  # or else Python has the message
-        return np.transpose(x, order).copy() if valid and x.size < PLANNED_FROM else planned(x, axes)
+        return as_strided(x, shape, strides).copy() if valid and x.size < PLANNED_FROM else planned(x, axes)
 
     fits = len(axes) == rank and isinstance(axes, types.UniTuple)
     return implementation if fits else lambda x, axes=None: planned(x, axes)

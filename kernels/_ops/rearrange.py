@@ -65,7 +65,7 @@ def _steps(shape: Dims, pattern: str, lengths: tuple[tuple[str, int], ...]) -> t
         raise ImportError("rearrange needs einops to read its pattern; install unweave[einops]") from None
     try:
         recorder = array_api.rearrange(_Recorder(shape), pattern, **dict(lengths))
-    except EinopsError as error:
+    except (EinopsError, ValueError) as error:
         raise _pattern_error(EinopsError)(f"pattern is {pattern!r}, and x has shape {shape}: {error}") from None
     if min((*recorder.split, *recorder.shape, 0)) < 0:
         raise ValueError(f"the axes' lengths are {dict(lengths)}; expected none to be negative")

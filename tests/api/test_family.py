@@ -2,10 +2,10 @@ import itertools
 
 import numpy as np
 import pytest
-from oracle import assert_fresh, assert_same, random_array
+from oracle import assert_fresh, assert_same, converted, random_array
 from tuned import eagerly
 
-from unweave.kernels import concat, nchw_to_nhwc, nhwc_to_nchw, pack, split, transpose
+from unweave.kernels import concat, copy, nchw_to_nhwc, nhwc_to_nchw, pack, split, transpose
 from unweave.kernels._engine.codegen import movers
 
 X = np.arange(24).reshape(4, 6)
@@ -53,6 +53,12 @@ def test_mixed_dtypes_promote_as_in_numpy(dtypes):
 
 def test_a_shared_byte_order_is_kept():
     assert concat([X.astype(">f4"), X.astype(">f4")]).dtype.str == ">f4"
+
+
+def test_read_only_inputs_among_writable_ones():
+    arrays = [X, np.frombuffer(X.tobytes(), X.dtype).reshape(X.shape), X]
+    for axis in (0, 1, 2):
+        assert_same(pack(arrays, axis), np.stack(arrays, axis))
 
 
 def test_any_iterable_can_be_joined():
@@ -122,6 +128,10 @@ def test_10_000_inputs_compile_nothing_that_100_did_not(shape, axis):
         (lambda: transpose(X, (0, 0)), ValueError, "axes"),
         (lambda: transpose(X, (0,)), ValueError, "axes"),
         (lambda: transpose(X, (0, 2)), np.exceptions.AxisError, "axes"),
+        (lambda: nhwc_to_nchw(X[None], channels=[6]), IndexError, "channels has 6"),
+        (lambda: nchw_to_nhwc(X[None], channels=[True]), TypeError, "booleans"),
+        (lambda: nhwc_to_nchw(X[None], channels=[0, 1], std=np.ones(6)), ValueError, "each of the 2"),
+        (lambda: nhwc_to_nchw([X[None], X[None] / 2]), TypeError, r"x\[1\] has dtype"),
         (lambda: nhwc_to_nchw(X), ValueError, "rank 4"),
         (lambda: nhwc_to_nchw([X[None], X.T[None]]), ValueError, r"x\[1\] has shape"),
     ],
@@ -129,3 +139,48 @@ def test_10_000_inputs_compile_nothing_that_100_did_not(shape, axis):
 def test_bad_arguments(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_copies_of_views(rng):
+    x = random_array(rng, (40, 50, 4), "u1")
+    windows = np.lib.stride_tricks.sliding_window_view(x, (3, 5), (0, 1))
+    for view in (
+        x,
+        x[..., 2::-1],
+        np.rot90(x),
+        x[3:30:2, ::-3],
+        np.broadcast_to(x[..., :1], x.shape),
+        windows,
+        x[0, 0, 0],
+    ):
+        assert_same(copy(view), np.asarray(view))
+        assert_fresh([copy(view)], x)
+
+
+@pytest.mark.parametrize("channels", [[2, 1, 0], [0, 0, 0], [-1, 0, 2, 2], [1], []])
+def test_channels(rng, channels):
+    batch, mean = random_array(rng, (2, 20, 30, 4), "u1"), np.arange(len(channels))
+    expected, planar = converted(batch[..., channels], "f4", mean), batch.transpose(0, 3, 1, 2).copy()
+    for given in (batch, list(batch)):
+        assert_same(nhwc_to_nchw(given, channels=channels, mean=mean), expected.transpose(0, 3, 1, 2))
+    for given, result in ((planar, expected), (list(planar), expected), (list(planar[0]), expected[0])):
+        assert_same(nchw_to_nhwc(given, channels=channels, mean=mean), result)
+
+
+def test_a_list_of_gray_frames(rng):
+    frames = random_array(rng, (8, 28, 28), "u1")
+    assert_same(nhwc_to_nchw(list(frames)), frames[:, None])
+    assert_same(nhwc_to_nchw(list(frames), channels=[0, 0, 0]), frames[:, None].repeat(3, 1))
+
+
+def test_concat_flattens_with_no_axis():
+    for arrays in ([X, X], [X.T, X.T], [X, X[1:, ::2], 7], [X, X[0], X[:0]], [X]):
+        assert_same(concat(arrays, None), np.concatenate(arrays, None))
+
+
+@pytest.mark.parametrize("rest", [(), (0,)])
+def test_lengths_that_add_up_past_any_integer(rest):
+    endless = np.broadcast_to(np.uint8(0), (2**62, *rest))
+    for arrays in ([endless] * 4, [endless, endless[1:]] * 2):
+        with pytest.raises(ValueError, match="too large"):
+            concat(arrays)

@@ -46,6 +46,22 @@ def test_tuples_lists_and_default_axes(rng, rows):
         assert_same(together(arrays, 1), np.stack(arrays, 1))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(4, 5, 3), (70, 90, 3)])
+def test_transpose_and_copy(rng, shape):
+    @numba.njit
+    def three_ways(x, axes):
+        return kernels.transpose(x), kernels.transpose(x, axes), kernels.copy(x)
+
+    x = random_array(rng, shape, "f4")[::-1]
+    results = three_ways(x, (-1, 0, 1))
+    assert_same(results, [x.T, x.transpose(2, 0, 1), x])
+    assert_fresh(results, x)
+    for axes in [(0, 0, 1), (0, 1, 5)]:
+        with pytest.raises(ValueError, match="axes"):
+            three_ways(x, axes)
+
+
 def test_errors():
     x = np.ones((2, 3))
     with pytest.raises(np.exceptions.AxisError):

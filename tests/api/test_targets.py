@@ -64,7 +64,21 @@ def test_disjoint_views_of_one_buffer_are_fine():
     assert_same(unpack(X, 1, out=as_strided(np.zeros(20), (3, 4), (32, 24))), pieces_of(X, 1))
 
 
-def test_overlap_agrees_with_marking_every_byte(rng):
+def test_interleaved_targets_of_different_strides_are_not_paired(monkeypatch):
+    memory = np.zeros(40_000, "u2")
+    out = [memory[index :: 8000 + index][:2] for index in range(4000)]
+    calls, shares = [], overlap.shares
+    monkeypatch.setattr(overlap, "shares", lambda *pair: calls.append(1) or shares(*pair))
+    x = np.arange(8000, dtype="u2").reshape(-1, 2)
+    assert_same(unpack(x, out=out), list(x))
+    with pytest.raises(ValueError, match=r"out\[3000\] and out\[3999\]"):
+        unpack(x, out=[*out[:-1], memory[3999 :: 14_000 - 3999][:2]])
+    assert len(calls) < 10_000
+
+
+@pytest.mark.parametrize("most_paired", [0, 64])
+def test_overlap_agrees_with_marking_every_byte(rng, monkeypatch, most_paired):
+    monkeypatch.setattr(overlap, "MOST_PAIRED", most_paired)
     memory, verdicts = np.zeros(400, "u1"), set()
     for _ in range(3000):
         strides = rng.choice([-24, -4, 1, 2, 4, 6, 12, 24], 2)

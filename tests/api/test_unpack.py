@@ -75,6 +75,20 @@ def test_large_pieces_are_freed_one_by_one():
     assert memory() is None and not second.any()
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: unpack(x.reshape(70, -1)),
+        lambda x: unpack(x.reshape(70 << 10, -1)),
+        lambda x: kernels.split(x, [1, 20 << 20, 21 << 20, 60 << 20]),
+        lambda x: kernels.unpack_fields(x.view("u1,V7,V27")).values(),
+    ],
+)
+def test_a_kept_piece_holds_at_most_32_mebibytes_besides_itself(call):
+    pieces = list(call(np.zeros(70 << 20, "u1")))
+    assert max(piece.base.nbytes - piece.nbytes for piece in pieces) <= 32 << 20
+
+
 def test_results_that_come_in_two_blocks(rng):
     x = random_array(rng, (3_000_001, 3), "f4")
     assert_same(unpack(x, 1), pieces_of(x, 1))

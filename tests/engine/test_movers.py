@@ -1,58 +1,134 @@
 """Every kernel, at each length from 0 to past twice its step, at misaligned addresses."""
 
 import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
-from differential import as_if_large
 from every_kernel import FILLER, KERNELS, LENGTHS, exercise
 from oracle import assert_same, converted, pieces_of, random_array
+from tuned import as_if_large, plans
 
 from unweave import kernels
 from unweave.kernels._engine.codegen import jit
-from unweave.kernels._engine.plan import planner as plan
+
+QUICK = [
+    "shuffle-3",
+    "shuffle-fields",
+    "cell-pixel",
+    "tiles-4",
+    "tiles-folded",
+    "gather-slicing",
+    "short-runs",
+    "long-runs",
+]
+EACH = [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in KERNELS]
 
 
 @pytest.fixture(autouse=True)
-def no_shortcut_for_small_moves(monkeypatch):
-    monkeypatch.setattr(plan, "FEW_RUNS", 0)
-    with as_if_large():
+def no_shortcut_for_small_moves():
+    with as_if_large(few_runs=0):
         yield
 
 
+class Margins:
+    """Allocates at each of `offsets` in a line in turn, between bytes that must stay as they are."""
+
+    def __init__(self, *offsets):
+        self.offsets, self.margins = itertools.cycle(offsets), []
+
+    def __call__(self, size):
+        memory = np.full(size + 256, FILLER, "u1")
+        start = 64 + -memory.ctypes.data % 64 + next(self.offsets)
+        self.margins += [memory[:start], memory[start + size :]]
+        return memory[start : start + size]
+
+    def exercise(self, name, rows):
+        exercise(name, rows, self)
+        assert (np.concatenate(self.margins) == FILLER).all()
+
+
+@pytest.mark.parametrize("name", EACH)
+def test_each_entry_reaches_the_kernel_that_it_names(name):
+    _, kernel, has_what_it_says = KERNELS[name]
+    with plans() as found:
+        Margins(0).exercise(name, LENGTHS[-1])
+    assert any(plan.recipe.name == kernel and has_what_it_says(plan) for plan in found), found
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KERNELS)
 def test_lengths_and_alignments(name):
     for rows, offsets in itertools.product(LENGTHS, [[0], [16], [1, 63, 34, 8, 21]]):
-        if offsets == [16] and rows < 135:
-            continue
-        margins, next_offset = [], itertools.cycle(offsets)
-
-        def allocate(size, margins=margins, next_offset=next_offset):
-            memory = np.full(size + 256, FILLER, "u1")
-            start = 64 + -memory.ctypes.data % 64 + next(next_offset)
-            margins += [memory[:start], memory[start + size :]]
-            return memory[start : start + size]
-
-        exercise(name, rows, allocate)
-        assert (np.concatenate(margins) == FILLER).all()
+        if offsets != [16] or rows >= 135:
+            Margins(*offsets).exercise(name, rows)
 
 
-@pytest.mark.parametrize("name", KERNELS)
-def test_the_widest_registers_whatever_this_cpu_has(monkeypatch, name):
-    monkeypatch.setattr(jit, "vector_bytes", lambda: 64)
-    exercise(name, LENGTHS[-1], lambda size: np.empty(size, "u1"))
+@pytest.mark.parametrize(
+    ("name", "joins"), [("shuffle-3", False), pytest.param("tiles-1", True, marks=pytest.mark.slow)]
+)
+def test_misaligned_targets_are_relayed(name, joins):
+    with as_if_large(block_bytes=1 << 20, helpers_from=1 << 30), plans() as found:
+        Margins(1, 63, 34, 8, 21).exercise(name, LENGTHS[-1])
+    assert any(plan.recipe.relays and plan.recipe.joins == joins and plan.streams for plan in found)
 
 
+@pytest.mark.parametrize("name", ["shuffle-3", pytest.param("long-runs", marks=pytest.mark.slow)])
+def test_streaming_is_reached_and_only_when_planned(python, tmp_path, name):
+    code = f"""
+        from every_kernel import exercise
+        from tuned import as_if_large, eagerly
+        from unweave.kernels._engine.codegen.emitter import Emitter
+
+        def aligned(size):
+            memory = np.empty(size + 64, "u1")
+            return memory[-memory.ctypes.data % 64 :][:size]
+
+        Emitter.stream = lambda *_: None  # whatever is streamed goes missing
+        for tuning in (eagerly, as_if_large):
+            try:
+                with tuning():
+                    exercise({name!r}, 2101, aligned)
+                print("stored")
+            except AssertionError:
+                print("streamed")
+    """
+    assert python(code, NUMBA_CACHE_DIR=tmp_path).split() == ["stored", "streamed"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in KERNELS if "runs" not in name])
+def test_the_widest_registers_whatever_this_cpu_has(name):
+    with mock.patch.multiple(jit, vector_bytes=lambda: 64, byte_shuffle_bytes=lambda: 64):
+        Margins(0).exercise(name, LENGTHS[-1])
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("parallel", [False, True])
 def test_runs_of_every_width(rng, parallel):
-    for width in [*range(1, 140), 511, 512, 513, 4097, 20_001]:
-        x = random_array(rng, (3, 2, width), "u1")
-        assert_same(kernels.unpack(x, 1, parallel=parallel), pieces_of(x, 1))
-        assert_same(kernels.unpack(x, 1, std=3, parallel=parallel), pieces_of(converted(x, "f4", std=3), 1))
+    with as_if_large():
+        for width in [*range(1, 140), 511, 512, 513, 4097, 20_001]:
+            x = random_array(rng, (3, 2, width), "u1")
+            assert_same(kernels.unpack(x, 1, parallel=parallel), pieces_of(x, 1))
+            assert_same(kernels.unpack(x, 1, std=3, parallel=parallel), pieces_of(converted(x, "f4", std=3), 1))
 
 
+@pytest.mark.parametrize("width", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3, 4, 6, 8, 12, 16, 33))])
+def test_many_short_axes(rng, width):
+    with mock.patch("unweave.kernels._engine.plan.weaves.best", lambda *_: None), plans() as found:
+        for _ in range(40):
+            x = random_array(rng, rng.choice([2, 2, 3, 4, 7, 19], 6), f"V{width}")
+            x = x[tuple(slice(None, None, step) for step in rng.choice([1, 1, 1, -1, 2], 6))]
+            x = np.broadcast_to(x, (2, *x.shape)).transpose(rng.permutation(7))
+            assert_same(kernels.copy(x), x)
+    assert sum(plan.recipe.name == "table gather" for plan in found) > 20
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["u1", "u4"])
-@pytest.mark.parametrize("shape", [(70, 45, 3), (3, 45, 70), (1100, 7, 5), (5, 7, 1100), (2, 70, 30, 3)])
+@pytest.mark.parametrize(
+    "shape", [(70, 45, 3), (3, 45, 70), (1100, 7, 5), (5, 7, 1100), (2, 70, 30, 3), (9, 131, 127, 9)]
+)
 def test_short_axes_folded_into_tiles(rng, shape, dtype):
     x = random_array(rng, shape, dtype)
     for view in (x, x[::-1], x[..., ::-1, ::-1], x[..., 1:, :]):
@@ -60,9 +136,10 @@ def test_short_axes_folded_into_tiles(rng, shape, dtype):
         assert_same(kernels.transpose(view, out=np.empty_like(view.T, order="C")[::-1, ::-1]), view.T)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["u1", "u4"])
-@pytest.mark.parametrize("count", [*range(33, 70), 127, 128, 129, 200])
-def test_tiles_of_every_width(rng, count, dtype):
-    x = random_array(rng, (67, count), dtype)
-    assert_same(kernels.unpack(x, 1), pieces_of(x, 1))
-    assert_same(kernels.pack([piece.copy() for piece in pieces_of(x, 1)], 1), x)
+def test_tiles_of_every_width(rng, dtype):
+    for count in [*range(33, 70), 127, 128, 129, 200]:
+        x = random_array(rng, (67, count), dtype)
+        assert_same(kernels.unpack(x, 1), pieces_of(x, 1))
+        assert_same(kernels.pack([piece.copy() for piece in pieces_of(x, 1)], 1), x)

@@ -1,38 +1,54 @@
+"""What is planned. Nothing here is compiled or run."""
+
+from unittest import mock
+
 import numpy as np
 import pytest
+from tuned import eagerly
 
 from unweave import kernels
-from unweave.kernels._engine import moves
-from unweave.kernels._engine.plan.axes import Axis, simplify
-from unweave.kernels._engine.plan.planner import Move, plan
-from unweave.kernels._engine.runtime import run
+from unweave.kernels._engine.plan import planner, tuning
+from unweave.kernels._engine.plan.axes import Axis
+from unweave.kernels._engine.plan.moves import Listed, Move, Setting, Spacing
+from unweave.kernels._engine.runtime import jobs, machine, program
+
+
+def setting(written, **changes):
+    return Setting(tuning.current, 64, 64, 32 << 20, written, 1 << 20)._replace(**changes)
 
 
 @pytest.mark.parametrize(
-    ("axes", "expected"),
+    ("axes", "expected", "width"),
     [
-        ([(2, 48, 48), (3, 16, 16), (4, 4, 4)], ([], 96)),
-        ([(1, 999, 7), (5, 12, 4), (3, 4, 20)], ([(5, 12, 4), (3, 4, 20)], 4)),
-        ([(2, 60, 20), (5, 12, 4), (3, 4, 40)], ([(10, 12, 4), (3, 4, 40)], 4)),
-        ([(6, 16, 8), (2, 4, 4)], ([(6, 16, 8)], 8)),
-        ([(6, -4, 4)], ([(6, -4, 4)], 4)),
+        ([(2, 48, 48), (3, 16, 16), (4, 4, 4)], [], 96),
+        ([(1, 999, 7), (5, 12, 4), (3, 4, 20)], [(5, 12, 4), (3, 4, 20)], 4),
+        ([(2, 60, 20), (5, 12, 4), (3, 4, 40)], [(10, 12, 4), (3, 4, 40)], 4),
+        ([(6, 16, 8), (2, 4, 4)], [(6, 16, 8)], 8),
+        ([(6, -4, 4)], [(6, -4, 4)], 4),
+        ([(5, 12, 12), (3, 4, 4, 4)], [(3, 4, 4, 4), (5, 12, 12)], 4),
     ],
 )
-def test_simplify(axes, expected):
-    assert simplify([Axis(*axis) for axis in axes], 4, 4) == expected
+def test_simplify(axes, expected, width):
+    assert planner.simplify(Move(tuple(Axis(*axis) for axis in axes), 4)) == ([Axis(*axis) for axis in expected], width)
 
 
 @pytest.fixture
-def used(monkeypatch):
-    """The names of the kernels that run."""
-    names, mover = set(), run.mover
-    monkeypatch.setattr(run, "mover", lambda recipe: names.add(recipe.name) or mover(recipe))
-    moves._job.cache_clear()
-    return names
+def planned():
+    """The plans of the calls that are made, which then move nothing."""
+    found = []
+    with (
+        eagerly(),
+        mock.patch.object(program.Program, "tuned", lambda self: found.extend(self.plans) or (lambda *_: 0)),
+    ):
+        yield found
+
+
+def names(planned):
+    return {plan.recipe.name for plan in planned}
 
 
 @pytest.mark.parametrize(("channels", "kernel"), [(4, "vector shuffle"), (70, "vector tiles")])
-def test_common_views_stay_on_the_vector_paths(used, channels, kernel):
+def test_common_views_stay_on_the_vector_paths(planned, channels, kernel):
     image = np.zeros((40, 200, channels), "u1")
     for view in (image, image[..., ::-1], image[3:30, 10:150], image[..., :-1], image[:, ::-1], image[::-1]):
         kernels.unpack(view, -1)
@@ -41,31 +57,61 @@ def test_common_views_stay_on_the_vector_paths(used, channels, kernel):
     kernels.unpack(image, -1, out=padded)
     kernels.unpack(image, -1, out=list(padded), indices=[*range(channels)][::-1])
     kernels.pack(padded, -1)
-    assert used == {kernel}
+    assert names(planned) == {kernel} and len(planned) == 10
+    assert all(len(plan.recipe.offsets) > 1 for plan in planned)  # so the image is read once
 
 
 @pytest.mark.parametrize("shape", [(200, 300, 3), (3, 300, 200)])
-def test_reversing_the_axes_of_an_image_is_tiled(used, shape):
+def test_reversing_the_axes_of_an_image_is_tiled(planned, shape):
     kernels.transpose(np.zeros(shape, "u1"))
-    assert used == {"vector tiles"}
+    assert names(planned) == {"vector tiles"}
 
 
-def test_narrow_ragged_pieces_are_shuffled(used):
-    kernels.concat(kernels.split(np.zeros((500, 4), "u1"), sizes=[3, 1], axis=1), 1)
-    assert used == {"vector shuffle"}
+def test_whole_jobs_are_one_shuffle_each(planned):
+    frames, records = [np.zeros((40, 200, 4), "u1") for _ in range(5)], np.zeros(5000, "f4,f4,u2,u1")
+    kernels.concat(kernels.split(frames[0], sizes=[3, 1], axis=-1), -1)
+    batch = kernels.nhwc_to_nchw(frames, channels=[2, 0, 1], scale=1 / 255, mean=[1, 2, 3])
+    kernels.nchw_to_nhwc(batch, channels=[1, 0, 2], dtype="u1", scale=[1, 2, 3])
+    kernels.pack_fields(kernels.unpack_fields(records))
+    kernels.copy(frames[0][..., 2::-1], std=[1, 2, 3])
+    kernels.transpose(np.zeros((999, 4, 4), "f4"), (0, 2, 1))
+    assert [plan.recipe.name for plan in planned] == ["vector shuffle"] * 8
+
+
+@pytest.mark.parametrize("cache", [4 << 20, 32 << 20])
+def test_streaming_goes_by_the_last_cache(planned, cache):
+    with mock.patch.object(machine, "cache_bytes", lambda: cache):
+        for size in (cache // 4, cache):
+            kernels.unpack(np.empty((size // 3, 3), "u1"), 1)
+    assert [plan.streams for plan in planned] == [False, True]
 
 
 @pytest.mark.parametrize("count", [1, 2])
-def test_one_long_run_is_still_shared_among_threads(count):
-    blocks = plan(Move((count, 10**7), 1, (10**7, 1), (2 * 10**7, 1)), 64, threads=4).blocks
-    assert np.prod([loop.turns for loop in blocks.loops]) >= 4
+def test_one_long_run_is_still_shared_among_threads(planned, count):
+    kernels.copy(np.empty((count, 10**6 + 9), "u1")[:, 9:], parallel=True)
+    assert planned[0].blocks.total >= 16
 
 
 @pytest.mark.parametrize("width", [1, 3, 7, 16, 100])
 @pytest.mark.parametrize("count", [33, 1024, 2047, 100_000])
 @pytest.mark.parametrize("joins", [False, True])
-def test_scratch_stays_under_a_mebibyte(monkeypatch, width, count, joins):
-    monkeypatch.setattr(run, "mover", lambda recipe: run._walker())
-    woven, planar = (count * width, width), (width, 1_000_001 * width)
-    move = Move((1_000_001, count), width, *((planar, woven) if joins else (woven, planar)), None, 1, joins)
-    assert run.Job(move, plan(move, 64, 1), 1).scratch <= 1 << 20
+def test_scratch_stays_under_a_mebibyte(width, count, joins):
+    order = slice(None, None, -1 if joins else 1)
+    listed = Listed(Axis(count, *(width, 0)[order]), joins, Spacing.EVEN, count)
+    move = Move((Axis(1_000_001, *(count * width, width)[order]),), width, listed=listed)
+    assert jobs.scratch_bytes(planner.plan(move, setting(move.size, misaligned=True))) <= 1 << 20
+
+
+def test_any_view_has_a_plan_with_small_tables(rng):
+    for _ in range(300):
+        shape, width = rng.choice([2, 2, 3, 5, 16, 100, 5000], rng.integers(1, 9)), int(rng.choice([1, 2, 3, 8, 40]))
+        while np.prod(shape, dtype=float) > 1e10:
+            shape = shape[1:]
+        strides = width * np.cumprod([1, *shape[:-1] * rng.choice([1, 1, 1, 3], len(shape) - 1)])
+        strides *= rng.choice([1, 1, 1, -1, 0], len(shape))
+        order = rng.permutation(len(shape))
+        axes = np.stack([shape[order], strides[order], width * np.cumprod([1, *shape[order][:-1]])], axis=1)
+        move = Move(tuple(Axis(*axis) for axis in axes.tolist()), width)
+        plan = planner.plan(move, setting(move.size))
+        assert jobs.scratch_bytes(plan) <= 1 << 20
+        assert np.prod([loop.turns for loop in plan.blocks.sheets]) <= 1 << 14

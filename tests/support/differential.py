@@ -69,7 +69,11 @@ class Case:
 
     def targets(self, expected):
         """Arrays laid out each in its own way, or all alike."""
-        if expected and len({(piece.shape, piece.dtype) for piece in expected}) == 1 and (len(expected) > 40 or self.chance(0.5)):
+        if (
+            expected
+            and len({(piece.shape, piece.dtype) for piece in expected}) == 1
+            and (len(expected) > 40 or self.chance(0.5))
+        ):
             stack = self.target(np.broadcast_to(expected[0], (len(expected), *expected[0].shape)))
             return pieces_of(stack, 0)
         if self.chance(0.5):
@@ -146,6 +150,7 @@ class Case:
             arrays = [self.source(shape, dtype) for shape in piece_shapes]
         else:
             arrays = [random_array(self.rng, shape, dtype) for shape in piece_shapes]
+        arrays[-1].flags.writeable = self.chance(0.7) and arrays[-1].flags.writeable
         expected = reference([array.view(f"V{array.itemsize}") for array in arrays], axis).view(dtype)
         expected = self.converted(expected, options, axis or 0)
         self.check(function, ([self.given(arrays[0]), *arrays[1:]], axis), expected, arrays, **options)

@@ -1,70 +1,159 @@
 """A small move for each kind of kernel, at any length and in memory that the caller provides."""
 
+import math
+
 import numpy as np
 from oracle import assert_same, converted, pieces_of, random_array
 
 from unweave import kernels
 
-# name: (dtype, pieces or their lengths, options)
-KERNELS = {
-    "shuffle-2": ("u2", 2, {}),
-    "shuffle-3": ("u1", 3, {}),
-    "shuffle-12": ("u4", 12, {}),
-    "shuffle-padded": ("V3", 5, {}),
-    "shuffle-gap": ("u1", 3, {"gap": 1}),
-    "shuffle-reversed": ("u1", 3, {"view": np.s_[:, ::-1]}),
-    "shuffle-mirrored": ("u2", 3, {"view": np.s_[::-1]}),
-    "shuffle-skipping": ("u4", 4, {"indices": [3, 1]}),
-    "shuffle-converting": ("u1", 3, {"dtype": "f4"}),
-    "shuffle-ragged": ("u1", (3, 1), {}),
-    "tiles-1": ("u1", 35, {}),
-    "tiles-4": ("u4", 48, {}),
-    "tiles-wide": ("u8", 72, {}),
-    "tiles-padded": ("V12", 19, {}),
-    "tiles-crowded": ("u1", 130, {"gap": 1024 - 130}),
-    "tiles-gap": ("u2", 37, {"gap": 3, "view": np.s_[:, ::-1]}),
-    "tiles-converting": ("i2", 33, {"dtype": "f8"}),
-    "short-runs": ("V40", 3, {}),
-    "short-runs-strided": ("u2", 3, {"piece_step": 2}),
-    "short-runs-ragged": ("u1", (1, 2, 7, 13, 0, 30, 70), {}),
-    "long-runs-lines": ("V128", 2, {}),
-    "long-runs": ("V601", 2, {}),
-}
 LENGTHS = [*range(135), 255, 256, 513, 1100, 2101]  # a step is at most 64 rows; aligning takes 8, and relays 16
 FILLER = 0xA5
 
 
-def exercise(name, rows, allocate):
-    """Take a whole apart and put it back. `allocate(size)` gives bytes, of which an array uses the first and last."""
-    dtype, lengths, options = KERNELS[name]
-    ragged, rng = isinstance(lengths, tuple), np.random.default_rng(rows)
-    columns, targets = sum(lengths) if ragged else lengths, []
+class Memory:
+    """Places arrays in bytes from `allocate(size)`, of which each uses the first and the last."""
 
-    def place(shape, dtype, pitch):
-        dtype = np.dtype(dtype)
-        memory = allocate(max(0, (shape[0] - 1) * pitch + int(np.prod(shape[1:]))) * dtype.itemsize if shape[0] else 0)
+    def __init__(self, allocate, rows):
+        self.allocate, self.rng, self.placed = allocate, np.random.default_rng(rows), []
+
+    def place(self, shape, dtype, pitch=None):
+        """`pitch` counts the elements from one index of the first axis to the next."""
+        dtype, inner = np.dtype(dtype), math.prod(shape[1:])
+        pitch = pitch or inner
+        memory = self.allocate(((shape[0] - 1) * pitch + inner) * dtype.itemsize if shape[0] * inner else 0)
         memory[:] = FILLER
-        array = np.ndarray(shape, dtype, memory, 0, (pitch * dtype.itemsize, dtype.itemsize)[: len(shape)])
-        targets.append((memory, array))
-        return array
+        strides = [pitch, *(math.prod(shape[dim + 1 :]) for dim in range(1, len(shape)))]
+        self.placed.append((memory, np.ndarray(shape, dtype, memory, 0, [step * dtype.itemsize for step in strides])))
+        return self.placed[-1][1]
 
-    def place_whole():
-        return place((rows, columns), dtype, columns + options.get("gap", 0))[options.get("view", ...)]
+    def noise(self, shape, dtype, pitch=None):
+        x = self.place(shape, dtype, pitch)
+        x[...] = random_array(self.rng, shape, dtype)
+        return x
 
-    x = place_whole()
-    x[...] = random_array(rng, x.shape, dtype)
-    if ragged:
-        expected = np.split(x, np.cumsum(lengths)[:-1], 1)
-        out = kernels.split(x, sizes=lengths, axis=1, out=[place((rows, n), dtype, n) for n in lengths])
-    else:
-        indices, to = options.get("indices"), options.get("dtype")
-        pieces = pieces_of(converted(x, to, 3, 7) if to else x, 1)
-        expected = [pieces[index] for index in indices or range(columns)]
-        out = [place((rows,), to or dtype, options.get("piece_step", 1)) for _ in expected]
-        kernels.unpack(x, 1, indices=indices, out=out, **({"dtype": to, "mean": 3, "std": 7} if to else {}))
-    assert_same(out, expected)
-    if not {"indices", "dtype"} & set(options):
-        assert_same((kernels.concat if ragged else kernels.pack)(out, 1, out=place_whole()), x)
-    for memory, array in targets:
-        array.view(f"V{array.itemsize}")[...] = bytes([FILLER]) * array.itemsize
-        assert (memory == FILLER).all(), "a gap was written"
+    def assert_gaps_untouched(self):
+        for memory, array in self.placed:
+            array.view(f"V{array.itemsize}")[...] = bytes([FILLER]) * array.itemsize
+            assert (memory == FILLER).all(), "a gap was written"
+
+
+def pieces(dtype, count, gap=0, view=..., indices=None, to=None, piece_step=1):
+    """Take a whole apart and put it back."""
+
+    def move(memory, rows):
+        x = memory.noise((rows, count), dtype, count + gap)[view]
+        options = {"dtype": to, "scale": 3, "mean": np.arange(count)} if to else {}
+        columns = pieces_of(converted(x, **options) if to else x, 1)
+        expected = [columns[index] for index in indices or range(count)]
+        out = [memory.place((rows,), to or dtype, piece_step) for _ in expected]
+        assert_same(kernels.unpack(x, 1, indices=indices, out=out, **options), expected)
+        if not indices:
+            options = {"dtype": dtype, "std": np.arange(1, count + 1)} if to else {}
+            whole = kernels.pack(out, 1, out=memory.place((rows, count), dtype, count + gap)[view], **options)
+            assert_same(whole, converted(np.stack(out, 1), **options) if to else x)
+
+    return move
+
+
+def ragged(lengths):
+    def move(memory, rows):
+        x = memory.noise((rows, sum(lengths)), "u1")
+        out = kernels.split(x, sizes=lengths, axis=1, out=[memory.place((rows, n), "u1") for n in lengths])
+        assert_same(out, np.split(x, np.cumsum(lengths)[:-1], 1))
+        assert_same(kernels.concat(out, 1, out=memory.place(x.shape, "u1")), x)
+
+    return move
+
+
+def fields(dtype, names):
+    def move(memory, rows):
+        records = memory.noise((rows,), dtype)
+        out = {name: memory.place((rows,), records.dtype[name]) for name in names}
+        assert_same([*kernels.unpack_fields(records, names, out=out).values()], [records[name] for name in names])
+        if set(names) == set(records.dtype.names):
+            assert_same(kernels.pack_fields(out, out=memory.place((rows,), dtype)), records)
+
+    return move
+
+
+def view(dtype, inner, seen, **options):
+    """Copy `seen(x)`, where `x` has the shape `(rows, *inner)`."""
+
+    def move(memory, rows):
+        x = seen(memory.noise((rows, *inner), dtype))
+        expected = converted(x, options.get("to", dtype), mean=options.get("mean"))
+        out = memory.place(x.shape, expected.dtype)
+        assert_same(kernels.copy(x, out=out, dtype=out.dtype, mean=options.get("mean")), expected)
+
+    return move
+
+
+def scrambled(x):
+    return x[..., ::-1].transpose(5, 2, 1, 4, 3, 0, 6)
+
+
+SHUFFLE, TILES, GATHER, SHORT, LONG = "vector shuffle", "vector tiles", "table gather", "short runs", "memcpy runs"
+# name: (the move, its kernel, and what else its plan must have at the last of LENGTHS)
+KERNELS = {
+    "shuffle-2": (pieces("u2", 2), SHUFFLE, lambda plan: plan.recipe.joins),
+    "shuffle-3": (pieces("u1", 3), SHUFFLE, lambda plan: plan.recipe.widths == (1, 1, 1)),
+    "shuffle-7": (pieces("u4", 7), SHUFFLE, lambda plan: len(plan.recipe.offsets) == 7),
+    "shuffle-padded": (pieces("V6", 5), SHUFFLE, lambda plan: plan.width == 6),
+    "shuffle-gap": (pieces("u1", 3, gap=1), SHUFFLE, lambda plan: plan.recipe.pitch == 4),
+    "shuffle-reversed": (pieces("u1", 3, view=np.s_[:, ::-1]), SHUFFLE, lambda plan: plan.recipe.lead == 2),
+    "shuffle-mirrored": (pieces("u2", 3, view=np.s_[::-1]), SHUFFLE, lambda plan: plan.recipe.pitch < 0),
+    "shuffle-skipping": (pieces("u4", 4, indices=[3, 1]), SHUFFLE, lambda plan: plan.recipe.skips),
+    "shuffle-widening": (pieces("u1", 3, to="f4"), SHUFFLE, lambda plan: plan.recipe.cast and plan.recipe.joins),
+    "shuffle-narrowing": (pieces("f4", 2, to=">i2"), SHUFFLE, lambda plan: plan.recipe.cast and plan.recipe.rows == 32),
+    "shuffle-ragged": (ragged((3, 1)), SHUFFLE, lambda plan: plan.recipe.widths == (3, 1)),
+    "shuffle-fields": (fields("f4,u1,u2", ["f2", "f0", "f1"]), SHUFFLE, lambda plan: plan.recipe.joins),
+    "shuffle-some-fields": (fields("u1,f4,u1,u2,u1", ["f3", "f1"]), SHUFFLE, lambda plan: plan.recipe.pitch == 9),
+    "cell-pixel": (view("u1", (4,), lambda x: x[:, 2::-1]), SHUFFLE, lambda plan: plan.recipe.cell == (2, 1, 0)),
+    "cell-matrix": (view("u8", (3, 3), lambda x: x.swapaxes(1, 2)), SHUFFLE, lambda plan: len(plan.recipe.cell) == 9),
+    "cell-values": (
+        view("u1", (3,), lambda x: x, to="f4", mean=[1, 2, 3]),
+        SHUFFLE,
+        lambda plan: plan.recipe.cast.per_element,
+    ),
+    "cell-fill": (
+        view("u2", (1,), lambda x: np.broadcast_to(x, (len(x), 300))),
+        SHUFFLE,
+        lambda plan: plan.recipe.pitch == 0 and plan.blocks.sheets,
+    ),
+    "tiles-1": (pieces("u1", 35), TILES, lambda plan: plan.recipe.joins),
+    "tiles-4": (pieces("u4", 48), TILES, lambda plan: plan.width == 4),
+    "tiles-wide": (pieces("u8", 72), TILES, lambda plan: plan.width == 8),
+    "tiles-padded": (pieces("V12", 19), TILES, lambda plan: plan.width == 12),
+    "tiles-crowded": (pieces("u1", 130, gap=1024 - 130), TILES, lambda plan: len(plan.recipe.offsets) == 64),
+    "tiles-gap": (pieces("u2", 37, gap=3, view=np.s_[:, ::-1]), TILES, lambda plan: plan.recipe.lane_step < 0),
+    "tiles-converting": (pieces("i2", 33, to="f8"), TILES, lambda plan: plan.recipe.cast),
+    "tiles-folded": (
+        view("u4", (5, 4, 3), lambda x: x[::-1].transpose(3, 2, 0, 1)),
+        TILES,
+        lambda plan: plan.grid.folded_pieces and plan.recipe.folds_rows,
+    ),
+    "gather-picking": (view("V12", (2, 2, 2, 2, 2, 2), scrambled), GATHER, lambda plan: not plan.recipe.width),
+    "gather-slicing": (view("u1", (2, 3, 4, 3, 2, 2), scrambled), GATHER, lambda plan: plan.recipe.width == 1),
+    "short-runs": (pieces("V40", 3), SHORT, lambda plan: plan.width == 40),
+    "short-runs-strided": (pieces("u2", 3, piece_step=2), SHORT, lambda plan: plan.width == 2),
+    "short-runs-ragged": (ragged((1, 2, 7, 13, 0, 30, 70)), SHORT, lambda plan: plan.grid.pieces.size == 6),
+    "short-runs-converting": (
+        view("f4", (3,), lambda x: x, to="u1", mean=3),
+        SHORT,
+        lambda plan: plan.blocks.parts > 1,
+    ),
+    "short-runs-values": (
+        view("i2", (300,), lambda x: x, to="f4", mean=np.arange(300)),
+        SHORT,
+        lambda plan: plan.recipe.cast.per_element,
+    ),
+    "long-runs-lines": (pieces("V128", 2), LONG, lambda plan: plan.width == 128),
+    "long-runs": (pieces("V601", 2), LONG, lambda plan: plan.width == 601),
+}
+
+
+def exercise(name, rows, allocate):
+    memory = Memory(allocate, rows)
+    KERNELS[name][0](memory, rows)
+    memory.assert_gaps_untouched()

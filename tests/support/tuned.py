@@ -25,7 +25,7 @@ def eagerly(**changes):
 
 def as_if_large(**changes):
     """Small moves are streamed, relayed, cut into blocks and shared with helpers, as large ones are."""
-    large = {"stream_from_cache_share": 0, "block_bytes": 4096, "block_pieces": 64, "gather_bytes": 1024}
+    large = {"stream_from_cache_share": 0, "block_bytes": 4096, "block_pieces": 64, "gather_bytes": 4096}
     return eagerly(**{**large, "helpers_from": 32 << 10, **changes})
 
 

@@ -11,7 +11,7 @@ from .weave_steps import weave_step
 
 def weaving(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
-    width, lead = recipe.widths[0], recipe.lead
+    width, lead, folds_rows = recipe.widths[0], recipe.lead, recipe.folds_rows
     row_bytes = recipe.pitch if joins else recipe.in_piece(width)  # in the first target
 
     def weave(block: Any) -> None:
@@ -44,18 +44,18 @@ def weaving(recipe: Weave) -> Mover:
 
             for nominal_row in range(row_origin, rows, step_rows):
                 row = min(max(nominal_row, 0), rows - step_rows)
-                here = whole + row * pitch
+                here, below = whole + row * pitch, block.row_offsets + row * WORD if folds_rows else pitch
                 for lane in range(lane_origin, count, lanes):
                     first = min(max(lane, 0), count - lanes)
                     aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest
-                    weave_step(recipe, (aligned, here, pitch, first, pieces, count, row, shift, values, term_step))
+                    weave_step(recipe, (aligned, here, below, first, pieces, count, row, shift, values, term_step))
 
     return weave
 
 
 def relaying(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
-    piece_bytes = recipe.target_bytes
+    piece_bytes, folds_rows = recipe.target_bytes, recipe.folds_rows
 
     def relay(block: Any) -> None:
         """`weave` for targets that do not start on a line, and so cannot be streamed from the registers.
@@ -82,6 +82,7 @@ def relaying(recipe: Weave) -> Mover:
         for step in range(last + 1):
             row = min(step * step_rows, rows - step_rows)
             start, table, table_row = whole + row * pitch, pieces, row
+            below = block.row_offsets + row * WORD if folds_rows else pitch
             if 0 < step < last:
                 start, table, table_row = (empty, pieces, row) if joins else (start, slots, 0)
             for lane in range(0, count, lanes):
@@ -95,7 +96,7 @@ def relaying(recipe: Weave) -> Mover:
                     if not joins or piece == count - 1:
                         memcpy((empty if joins else slot) - LINE, slot + piece_bytes - LINE, LINE)
                 first = min(lane, count - lanes)
-                weave_step(recipe, (False, start, pitch, first, table, count, table_row, 0, values, term_step))
+                weave_step(recipe, (False, start, below, first, table, count, table_row, 0, values, term_step))
             full, empty = empty, full
             if step == 0 or step == last:  # hand the line before to the slots, or take it back
                 for piece in range(targets):

@@ -22,7 +22,8 @@ def weave_step(
 ) -> None:
     """One step of a weave, from the piece numbered `first`. `whole` is the address of piece 0 in the step's first row.
 
-    It is written out twice, streaming and not, because a test before every store costs a fifth of its speed.
+    `pitch` leads to the further rows: it is their distance, or if they are folded the address of their offsets.
+    The step is written out twice, streaming and not, because a test before every store costs a fifth of its speed.
     """
     builder = emitter.builder
     emitter.align_stack()
@@ -67,6 +68,8 @@ def _weave(
 
     @cache
     def row_start(index: int) -> Value:
+        if weave.folds_rows:
+            return emitter.add(whole, emitter.word(pitch, pitch.type(index)))
         if index % 4:
             return emitter.add(row_start(index - index % 4), pitch, index % 4)
         return emitter.advance(row_start(index - 4), pitch, 4) if index else whole
@@ -128,10 +131,13 @@ def _upcoming_lines(
     if not weave.tiled:
         start = AHEAD if weave.pitch > 0 else -2 * AHEAD
         yield from (emitter.add(whole, offset) for offset in itertools.count(start, LINE))
-    below = emitter.add(whole, pitch, weave.rows)
-    in_order = emitter.add(emitter.add(below, AHEAD // 2), first, (weave.rows - 1) * weave.lane_step)
     sharing = max(1, LINE // weave.extent)  # neighbouring tiles that lie in the same lines
     turn = builder.urem(builder.udiv(first, word(len(weave.offsets))), word(sharing))
+    if weave.folds_rows:
+        rows = (emitter.add(turn, row) for row in itertools.count(weave.rows, sharing))
+        yield from (emitter.add(whole, emitter.word(pitch, row)) for row in rows)
+    below = emitter.add(whole, pitch, weave.rows)
+    in_order = emitter.add(emitter.add(below, AHEAD // 2), first, (weave.rows - 1) * weave.lane_step)
     gapless = builder.icmp_signed("==", pitch, builder.mul(count, word(weave.widths[0])))
     if weave.lane_step < 0:
         gapless = cgutils.false_bit

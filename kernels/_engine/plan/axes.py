@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .recipes import LINE
-
 SHORT_AXIS = 16  # a loop this short is not worth starting
-MOST_FOLDED = 1 << 14  # each takes a row in a table
+MOST_FOLDED = 1024  # each takes a row in a table
 
 
 class Axis(NamedTuple):
@@ -32,16 +30,18 @@ class Grid(NamedTuple):
     pieces: Axis
     rows: Axis
     joins: bool = False
-    folded: tuple[Axis, ...] = ()  # those that `pieces` counts over, if there are several, innermost first
+    folded_pieces: tuple[Axis, ...] = ()  # the axes that `pieces` counts over, if there are several, innermost first
+    folded_rows: tuple[Axis, ...] = ()
     cell: tuple[Axis, ...] = ()  # those inside a row of the only piece
 
     def stride_in_whole(self, axis: Axis) -> int:
         return axis.target if self.joins else axis.source
 
-    def others(self, axes: Sequence[Axis]) -> list[Axis]:
-        """No two axes are equal, since no two elements of a target share memory."""
-        taken = (self.rows, *(self.folded or [self.pieces]), *self.cell)
-        return [axis for axis in axes if axis not in taken]
+    def others(self, axes: Sequence[Axis]) -> dict[Axis, int]:
+        """Those that it does not cover whole, and how much it covers of each. No two have the same strides."""
+        own = (*(self.folded_rows or [self.rows]), *(self.folded_pieces or [self.pieces]), *self.cell)
+        covered = {axis[1:]: axis.size for axis in own}
+        return {axis: covered.get(axis[1:], 1) for axis in axes if covered.get(axis[1:]) != axis.size}
 
 
 def merge(axes: Sequence[Axis]) -> list[Axis]:
@@ -67,19 +67,40 @@ def grids(axes: Sequence[Axis], pieces: Axis | None, joins: bool) -> list[Grid]:
     return [Grid(Axis(), in_target)]
 
 
-def fold(grid: Grid, axes: Sequence[Axis]) -> Grid:
-    """Add to a short axis of pieces those that continue it in the whole, so that tiles find whole lines there.
+def fold(grid: Grid, axes: Sequence[Axis], stretch: int, rows_too: bool = False) -> Grid:
+    """Add to the pieces the axes that continue them in the whole, until they span more than `stretch` bytes there.
 
-    Reversing the axes of an RGB image then costs 2 copies, not 13.
+    With `rows_too`, the rows of an unpack grow likewise in the target. Where both want an axis the shorter gets it,
+    with a lead for the target, whose partial lines cost more.
     """
-    following = {grid.stride_in_whole(axis): axis for axis in grid.others(axes)}
-    folded, count, step = [grid.pieces], grid.pieces.size, grid.stride_in_whole(grid.pieces)
-    while 0 < abs(count * step) <= LINE and (outer := following.get(count * step)):
-        if count * outer.size > MOST_FOLDED:
-            break
-        folded.append(outer)
-        count *= outer.size
-    return grid._replace(pieces=grid.pieces._replace(size=count), folded=tuple(folded)) if folded[1:] else grid
+    pieces, rows = [grid.pieces], [grid.rows]
+    sides = [(pieces, "target" if grid.joins else "source"), *[(rows, "target")] * rows_too]
+    free = list(grid.others(axes))
+
+    def span(side: tuple[list[Axis], str]) -> int:
+        return getattr(side[0][0], side[1]) * math.prod(axis.size for axis in side[0])
+
+    while sides:
+        taken, name = side = min(sides, key=lambda side: abs(span(side)) * (1 if side[0] is rows else 2))
+        outer = next((axis for axis in free if getattr(axis, name) == span(side)), None)
+        most = MOST_FOLDED // math.prod(axis.size for axis in taken)
+        if outer and 0 < abs(span(side)) <= stretch and most > 1 and not (outer.values and taken is rows):
+            free.remove(outer)
+            taken.append(outer._replace(size=even_part(outer.size, most)))
+        else:
+            sides.remove(side)
+    if pieces[1:]:
+        count = math.prod(axis.size for axis in pieces)
+        grid = grid._replace(pieces=grid.pieces._replace(size=count), folded_pieces=tuple(pieces))
+    if rows[1:]:
+        count = math.prod(axis.size for axis in rows)
+        grid = grid._replace(rows=Axis(count, 0, grid.rows.target), folded_rows=tuple(rows))
+    return grid
+
+
+def even_part(size: int, most: int) -> int:
+    """The last part of an axis overlaps the one before it, and equal parts keep that waste small."""
+    return -(-size // -(-size // most))
 
 
 def lengthen(grid: Grid, axes: Sequence[Axis]) -> Grid:
@@ -98,8 +119,7 @@ def neighbourhood(axes: Sequence[Axis], most: int) -> list[int]:
         nearest = min(unfinished, key=lambda i: lengths[i] * strides[i])
         size = axes[nearest].size
         lengths[nearest] = size if size <= 3 * lengths[nearest] else 2 * lengths[nearest]
-    # The last part of an axis overlaps the one before it, and equal parts keep that waste small.
-    return [-(-axis.size // -(-axis.size // length)) for axis, length in zip(axes, lengths)]
+    return [even_part(axis.size, length) for axis, length in zip(axes, lengths)]
 
 
 def offsets(axes: Sequence[Axis], side: str) -> np.ndarray:

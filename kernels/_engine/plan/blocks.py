@@ -43,15 +43,16 @@ class Blocks(NamedTuple):
         return math.prod(loop.turns for loop in self.loops)
 
 
-def cut(recipe: Recipe, grid: Grid, others: Sequence[Axis], run: int, setting: Setting, sheeted: bool) -> Blocks:
+def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Setting, sheeted: bool) -> Blocks:
     """Blocks for runs of `run` bytes, walked in the order of the whole. `sheeted` allows sheets."""
     pieces, rows = _block_shape(recipe, grid, run, setting)
     parts = 1 if isinstance(recipe, Weave) or run < LINE else -(-run // setting.block_bytes)
-    lengths = dict.fromkeys(others, 1)
+    lengths, sheeted_lengths = grid.others(axes), dict[Axis, int]()
     if sheeted and (pieces, rows) == (grid.pieces.size, grid.rows.size) and pieces * rows * run < SHEETS_BELOW:
-        free = [axis for axis in others if not axis.values]
+        free = [axis for axis, length in lengths.items() if length == 1 and not axis.values]
         most = min(MOST_SHEETS, min(SHEETED_BYTES, setting.block_bytes) // (pieces * rows * run))
-        lengths.update(zip(free, neighbourhood(free, most)))
+        sheeted_lengths = dict(zip(free, neighbourhood(free, most)))
+        lengths |= sheeted_lengths
 
     def stride(axis: Axis) -> int:
         return abs(grid.stride_in_whole(axis))
@@ -60,7 +61,7 @@ def cut(recipe: Recipe, grid: Grid, others: Sequence[Axis], run: int, setting: S
     loops.append((stride(grid.rows) * rows, Loop(grid.rows.size // rows, rows, *grid.rows, row=1)))
     loops.append((stride(grid.pieces) * pieces, Loop(grid.pieces.size // pieces, pieces, grid.pieces.size, piece=1)))
     loops.append((0, Loop(parts, 1, parts, part=1)))
-    sheets = tuple(along(axis._replace(size=length), 1) for axis, length in lengths.items() if length > 1)
+    sheets = tuple(along(axis._replace(size=length), 1) for axis, length in sheeted_lengths.items() if length > 1)
     return Blocks(tuple(loop for _, loop in sorted(loops) if loop.turns > 1), rows, pieces, parts, sheets)
 
 

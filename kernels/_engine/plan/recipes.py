@@ -77,6 +77,7 @@ class Weave(NamedTuple):
     pitch: int = 0
     cell: tuple[int, ...] = ()  # where the elements of the only piece lie in a row, if not side by side
     cast: Cast | None = None
+    folds_rows: bool = False  # a tile finds its rows by a table
     skips: bool = False  # some pieces have no target
     relays: bool = False  # targets that do not start on a line are streamed by way of scratch
 

@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from .axes import Axis, Grid, fold, grids, offsets
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
-from .recipes import LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
+from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
 
 FEW_PIECES = 32  # a shuffle holds a register per piece, and spills beyond this; half as many if elements are padded
 TILE_LANES = 16  # 32 cost a third more in spills
 STEP_BYTES = 48 * LINE  # bounds the compile time
 CELL_BYTES = 4 * LINE
 LONG_ROWS = 4 * LINE  # from here rows repay the start of their loop
+LONG_STRETCH = 16 * LINE  # memory serves shorter ones at half its speed, and their ends share lines with others
+FOLDED_FROM = 2 * LINE
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
 
 Woven = tuple[Weave, Grid]
@@ -74,10 +76,15 @@ def _grids(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
     if move.spacing is Spacing.SCATTERED or not (listed or choices[1:]):
         return
     kinds = (_tile, _shuffle) if _prefers_tiles(choices, width, setting) else (_shuffle, _tile)
+    attempts = []
     if not listed:  # a transposition is an unpack or a join as we please
+        wide = fold(choices[0], axes, LONG_STRETCH, rows_too=True)
         order = -1 if _prefers_join(choices[0], width) else 1
-        choices = [fold(grid, axes) for grid in choices[::order]]
-    for kind, grid in itertools.product(kinds, choices):
+        choices = [fold(grid, axes, LINE) for grid in choices[::order]]
+        folds = wide.folded_rows or (wide.folded_pieces and wide.rows.size * width >= LONG_STRETCH)
+        if folds and wide.rows.size * width >= FOLDED_FROM and wide.pieces.size * width >= CHUNK:
+            attempts.append((_tile, wide))
+    for kind, grid in (*attempts, *itertools.product(kinds, choices)):
         in_whole, in_piece = width, target_size(width, move.cast)
         if grid.joins:
             in_whole, in_piece = in_piece, in_whole
@@ -151,7 +158,7 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
     if pitch % 1024 == 0 and width <= 2 and grid.joins:  # costs 1.5 to 2.5 from memory, not 3 to 10
         most, rows, vector = LINE, min(rows, 32 // width), min(vector, 32)
-    elif pitch % 1024 == 0 and width == 1:
+    elif (grid.folded_rows[0].source if grid.folded_rows else pitch) % 1024 == 0 and width == 1:
         most = 2 * TILE_LANES
     lanes = min(lanes, most, LINE // power_of_two_above(width), 32 * LINE // (rows * width))
     if lanes < 2 or lanes * width < 4:
@@ -165,6 +172,7 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         rows=rows,
         vector=vector,
         cast=move.cast,
+        folds_rows=bool(grid.folded_rows),
         skips=move.spacing is Spacing.SKIPPING,
     )
 

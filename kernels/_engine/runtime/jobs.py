@@ -40,6 +40,7 @@ def job(move: Move, plan: Plan) -> Job:
         tables = staging.tables(recipe, plan.staging, blocks)
         stage = _stage(plan.staging, tables), *tables
         sheets = np.pad(sheets, ((0, -count % recipe.cells), (0, 0)), "edge")  # the last cell fills its group
+    row_offsets = np.pad(offsets(grid.folded_rows, "source"), (0, 2 * LINE), "edge")  # steps prefetch past the last
     head = filled(
         JOB,
         mover=mover(recipe).address,
@@ -58,6 +59,7 @@ def job(move: Move, plan: Plan) -> Job:
         block_rows=blocks.rows,
         block_pieces=blocks.pieces,
         parts=blocks.parts,
+        row_offsets=address(row_offsets),
         loops=address(loops),
         depth=len(loops),
         sheets=address(sheets),
@@ -69,13 +71,13 @@ def job(move: Move, plan: Plan) -> Job:
         value_size=cast.value_bytes if cast and cast.per_element else 0,
     )
     pieces = value_order = None
-    if grid.folded:
-        source, target, values = (offsets(grid.folded, side) for side in ("source", "target", "values"))
+    if grid.folded_pieces:
+        source, target, values = (offsets(grid.folded_pieces, side) for side in ("source", "target", "values"))
         pieces = places(grid.pieces.size, source_offset=source, target_offset=target, values=values)
     if isinstance(recipe, Weave) and cast and cast.per_element:
         numbers = plan.width // math.prod(axis.size for axis in grid.cell) // cast.source.size
         value_order = np.tile(offsets(grid.cell, "values").repeat(numbers) // cast.value_bytes, recipe.rows)
-    return Job((head, loops, sheets, *stage), pieces, value_order)
+    return Job((head, loops, row_offsets, sheets, *stage), pieces, value_order)
 
 
 def scratch_bytes(plan: Plan) -> int:

@@ -54,16 +54,18 @@ class Group(NamedTuple):
     misaligned: bool = False  # as targets
 
 
-def group(arrays: tuple) -> Group:
+def group(arrays: tuple, as_targets: bool = False) -> Group:
+    """Targets are uniform only if all or none are writable."""
     if len(arrays) == 1 and type(arrays[0]) is np.ndarray:
         return Group(arrays, True, True, arrays[0].flags.c_contiguous, misaligned=address(arrays[0]) % LINE > 0)
-    signature = signer()((), arrays, ()) if arrays and jit.ENABLED else NO_SIGNATURE
+    sides = ((), arrays) if as_targets else (arrays, ())
+    signature = signer()(*sides, ()) if arrays and jit.ENABLED else NO_SIGNATURE
     flags = signature[0]
     one_dtype = not flags & (NOT_ARRAYS | MIXED_DTYPES) or all(array.dtype == arrays[0].dtype for array in arrays)
     if flags & NOT_ARRAYS or not one_dtype:
         return Group(arrays, one_dtype)
     words = np.frombuffer(signature, np.intp)
-    rows, rank = words[FIRST_ROW:].reshape(words[5], words[6]), arrays[0].ndim
+    rows, rank = words[FIRST_ROW:].reshape(words[2 + 3 * as_targets], -1), arrays[0].ndim
     shapes = rows[:, 2 : 2 + rank] if len(rows) > 1 and (rows[:, 0] == rank).all() else None
     return Group(arrays, True, len(rows) == 1, not flags & NOT_CONTIGUOUS, shapes, bool(flags & MISALIGNED))
 

@@ -18,7 +18,7 @@ TASK = record("job origins origin_count pieces values term_step")
 JOB = record(
     "mover joins ragged width count rows source_step target_step value_step source_lane target_lane value_lane "
     "blocks block_rows block_pieces parts loops depth sheets sheet_count stage streams "
-    "source_size target_size value_size"
+    "row_offsets source_size target_size value_size"
 )
 LOOP = record(" ".join(Loop._fields))
 program_at, task_at, job_at, loop_at, place_at = map(viewer, (PROGRAM, TASK, JOB, LOOP, PLACE))
@@ -59,6 +59,7 @@ def walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets
             block.rows = job.block_rows if row + 2 * job.block_rows <= job.rows else job.rows - row
             count = block.count = job.block_pieces if first + 2 * job.block_pieces <= job.count else job.count - first
             block.next_source, block.next_target = next_source, next_target
+            block.row_offsets = job.row_offsets + row * WORD
             block.pieces = block.runs + count * RUN_BYTES
             block.values, block.scratch = block.pieces + count * WORD, block.pieces + 2 * count * WORD
             for i in range(count):

@@ -1,0 +1,134 @@
+"""A call is prepared once. Its repeats must still see, and refuse, all that a first call does."""
+
+import gc
+import tracemalloc
+import weakref
+from unittest import mock
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+from oracle import assert_same, converted, pieces_of
+from tuned import plans, tuned
+
+from unweave import kernels
+from unweave.kernels._call import cache
+from unweave.kernels._engine.codegen import movers
+
+X = np.arange(12.0).reshape(4, 3)
+
+
+def test_a_repeat_is_not_described_again():
+    calls = [
+        lambda x: kernels.unpack(x, 1, indices=[2, 0], dtype="f4", mean=np.ones(2), std=[0.0, 2]),
+        lambda x: kernels.pack([x, x.astype("f4")], 1, dtype=np.float32),
+        lambda x: kernels.split(x, sizes=[1, -1], out=[np.empty((1, 3)), np.empty((3, 3))], parallel=False),
+        lambda x: kernels.concat([x.astype(">f4"), x[1:].astype(">f4")]),
+    ]
+    for call in calls:
+        call(X)
+        with mock.patch.object(cache.Function, "request", None):
+            call(X + 1)
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "error"),
+    [
+        ({"axis": 1}, {"axis": 1.0}, TypeError),
+        ({"axis": -1}, {"axis": 2**64 - 1}, np.exceptions.AxisError),
+        ({"num": 4}, {"num": 4.0}, TypeError),
+        ({"indices": [1, 0]}, {"indices": [True, False]}, TypeError),
+        ({"indices": (1, 0)}, {"indices": (1, False)}, TypeError),
+        ({"indices": [1, 0]}, {"indices": [1.0, 0.0]}, TypeError),
+        ({"indices": np.uint8([1, 0])}, {"indices": np.array([True, False])}, TypeError),
+        ({"indices": [np.int8(1)]}, {"indices": [np.int8(9)]}, IndexError),
+        ({"parallel": False}, {"parallel": 0}, TypeError),
+        ({"mean": np.ones(4)}, {"mean": np.ma.ones(4)}, TypeError),
+        ({"mean": np.ones(4)}, {"mean": np.ones((4, 1))}, ValueError),
+        ({"out": np.empty((4, 3))}, {"out": np.broadcast_to(np.empty((4, 3)), (4, 3))}, ValueError),
+        ({"out": np.empty((4, 3))}, {"out": np.empty((4, 3), "i8")}, TypeError),
+        ({"out": np.empty((4, 3))}, {"out": [np.empty((4, 3))]}, ValueError),
+        ({"out": np.empty((4, 3))}, {"out": X}, ValueError),
+        ({"out": list(np.empty((4, 3)))}, {"out": [np.empty(3)] * 4}, ValueError),
+        ({"out": list(np.empty((4, 3)))}, {"out": [*np.empty((3, 3)), X[0]]}, ValueError),
+        ({"out": list(np.empty((4, 3)))}, {"out": [*np.empty((3, 3)), np.empty(3, "i8")]}, TypeError),
+        ({"out": list(np.empty((4, 3)))}, {"out": [*np.empty((3, 3)), np.frombuffer(bytes(24))]}, ValueError),
+        ({}, {"out": []}, ValueError),
+    ],
+)
+def test_a_repeat_is_still_refused(good, bad, error):
+    for _ in range(2):
+        kernels.unpack(X, **good)
+        with pytest.raises(error):
+            kernels.unpack(X, **bad)
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_values_that_change_in_place_are_seen(kind):
+    mean, indices = kind([1.0, 2.0]), kind([0, 1])
+    for step in range(3):
+        mean[1], indices[0] = step, step
+        assert_same(kernels.unpack(X, 1, indices=indices, mean=mean), pieces_of(X[:, indices] - mean, 1))
+
+
+def test_zeros_of_either_sign():
+    for std in (0.0, -0.0, [0.0], [-0.0], np.float32(0), -np.float32(0)):
+        assert_same(kernels.copy(X, std=std), converted(X, "f8", std=std))
+
+
+def test_indices_that_a_look_would_use_up():
+    for index in (0, 2):
+        assert_same(kernels.unpack(X, indices=iter([index])), [X[index]])
+
+
+def test_equal_dtypes_keep_their_own_metadata():
+    for labels in ({"a": 0}, {"b": 0}, None):
+        x = X.astype(np.dtype("i4", metadata=labels) if labels else "i4")
+        assert kernels.transpose(x).dtype.metadata == kernels.split(x, 2)[0].dtype.metadata == labels
+
+
+def test_strides_and_lengths_tell_calls_apart():
+    for x in (X, X[::-1], np.asfortranarray(X), as_strided(X, strides=(8, 8))):
+        assert_same(kernels.copy(x), x)
+        for cut in (1, 2, 3):
+            assert_same(kernels.concat([X[:cut], x[cut:]]), np.concatenate([X[:cut], x[cut:]]))
+
+
+def test_the_cache_is_bounded_and_holds_no_array(monkeypatch):
+    monkeypatch.setattr(cache, "MOST_BYTES", 2 << 20)
+    x, mean, out = np.zeros(5000), np.ones(()), np.empty(5000)
+    kernels.copy(x, mean=mean, out=out)
+    references = [*map(weakref.ref, (x, mean, out))]
+    del x, mean, out
+    assert [reference() for reference in references] == [None] * 3
+
+    arrays = [np.zeros(1 + index % 3) for index in range(3000)]
+    kernels.concat(arrays)
+    tracemalloc.start()
+    for first in range(40):
+        kernels.concat(arrays[first:])
+    gc.collect()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < cache.MOST_BYTES
+
+
+def test_many_small_moves_compile_next_to_nothing(rng, monkeypatch):
+    monkeypatch.setattr(movers, "compiled", {})
+    with tuned():
+        for _ in range(100):
+            x = np.zeros((rng.integers(99, 999), rng.integers(2, 50)), rng.choice(["u1", "i2", "f4", "f8"]))
+            kernels.concat(kernels.split(x, [rng.integers(x.shape[1])], 1), 1)
+            kernels.unpack(x, 1, indices=[1, 0], dtype=rng.choice(["u1", "f2", "f4"]), scale=2)
+    assert {recipe.name for recipe in movers.compiled} <= {"short runs", "memcpy runs"} and len(movers.compiled) <= 2
+
+
+@pytest.mark.parametrize("options", [{}, {"std": 2}])
+def test_a_loop_reaches_its_tuned_kernel(monkeypatch, options):
+    monkeypatch.setattr(movers, "compiled", {})
+    x = np.arange(1500, dtype="u2").reshape(-1, 3)[:, ::-1]
+    expected = pieces_of(converted(x, "f4", **options) if options else x, 1)
+    with plans() as found:
+        for _ in range(300):
+            assert_same(kernels.unpack(x, 1, **options), expected)
+    assert found[-1].recipe.name == "vector shuffle"
