@@ -85,9 +85,13 @@ def environment_with(folder, packages):
 def plain(revealed):
     """A checker's name for a type, without modules and without ndarray's parameters."""
     revealed = re.sub(r"\w+\.(?=\w)", "", revealed).replace("NDArray", "ndarray")
-    while (shorter := re.sub(r"(ndarray\[[^][]*?)\w+\[[^][]*\]", r"\1", revealed)) != revealed:
-        revealed = shorter
-    return re.sub(r"ndarray\[[^][]*\]", "ndarray", revealed)
+    kept, depth = "", 0
+    for letter in revealed:
+        if depth or (letter == "[" and kept.endswith("ndarray")):
+            depth += (letter == "[") - (letter == "]")
+        else:
+            kept += letter
+    return kept
 
 
 @pytest.mark.parametrize("libraries", [["numpy"], ["numpy", "torch"]], ids=" ".join)
