@@ -23,9 +23,9 @@ class ArrayReader(BackedReader):
         array = as_sliceable(array, "array")
         if not all(hasattr(array, name) for name in ("shape", "dtype", "__getitem__")):
             raise TypeError(f"array is a {type(array).__name__}; expected something sliceable with a shape and a dtype")
-        # nibabel's proxies declare the dtype on disk, but scale what they read.
+        # nibabel's proxies declare the dtype on disk, but scale what they read. An empty slice would read it all.
         is_proxy = getattr(array, "is_proxy", None) is True
-        super().__init__(array, array[:0].dtype if is_proxy else None)
+        super().__init__(array, array[(slice(0, 1),) * len(array.shape)].dtype if is_proxy else None)
 
 
 class BufferReader(ArrayReader):

@@ -69,7 +69,8 @@ def _of_dataset(dataset: Any, seen: set[Extent]) -> Iterator[Extent]:
     """The first byte of its header stands for a dataset and its chunks."""
     import h5py
 
-    file, folder = _hdf5_identity(dataset.file), os.path.dirname(dataset.file.filename)
+    own_path = _hdf5_path(dataset.file)
+    file = _identity(own_path) if os.path.isfile(own_path) else ("hdf5", dataset.id.fileno)
     header = Extent(file, h5py.h5o.get_info(dataset.id).addr)
     if header in seen:
         return
@@ -85,7 +86,8 @@ def _of_dataset(dataset: Any, seen: set[Extent]) -> Iterator[Extent]:
         name, inner = creation.get_virtual_filename(number), creation.get_virtual_dsetname(number)
         if name == ".":
             yield from _of_dataset(dataset.file[inner], seen) if inner in dataset.file else ()
-        for path in _virtual_files(name, [os.fsdecode(access.get_virtual_prefix()), folder, ""]):
+        folders = [os.fsdecode(access.get_virtual_prefix()), os.path.dirname(os.path.realpath(own_path)), ""]
+        for path in _virtual_files(name, folders):
             yield Extent(_identity(path), itemsize=0)
             with contextlib.suppress(OSError, KeyError), h5py.File(path, "r") as other:  # HDF5 reads those as fill
                 yield from _of_dataset(other[inner], seen)
@@ -98,10 +100,10 @@ def _virtual_files(name: str, folders: list[str]) -> set[str]:
     return next((files for paths in found if (files := set(filter(os.path.isfile, paths)))), set())
 
 
-def _hdf5_identity(file: Any) -> Hashable:
-    if file.driver == "sec2":  # by its handle, since the name may be relative to another folder than today's
-        return _identity(file.id.get_vfd_handle())
-    return _identity(file.filename) if os.path.isfile(file.filename) else ("hdf5", file.id.fileno)
+def _hdf5_path(file: Any) -> str:
+    """By its handle where that can be, since its name may be relative to a folder that the process has left."""
+    by_handle = f"/proc/self/fd/{file.id.get_vfd_handle()}" if file.driver == "sec2" else ""
+    return by_handle if os.path.exists(by_handle) else file.filename
 
 
 def _of_zarr(array: Any) -> Iterator[Extent]:
@@ -119,7 +121,7 @@ def _of_zarr(array: Any) -> Iterator[Extent]:
         yield Extent((id(getattr(store, "_store_dict", store)), array.path))
 
 
-def _identity(path: str | os.PathLike | int) -> Hashable:
+def _identity(path: str | os.PathLike) -> Hashable:
     try:
         status = os.stat(path)
     except OSError:

@@ -1,5 +1,8 @@
+import mmap
 import os
 import signal
+import stat
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,7 +22,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("shape", [(300, 7, 11), (5,), (0, 3)])
 def test_every_axis_in_small_stages(rng, tmp_path, folder, monkeypatch, order, shape):
-    shrink_blocks(monkeypatch, 1000)
+    shrink_blocks(monkeypatch, 4000)
     x = np.asarray(random_array(rng, shape, ">i2"), order=order)
     np.save(tmp_path / "x.npy", x)
     for axis in range(x.ndim):
@@ -130,3 +133,142 @@ def test_resident_memory_is_bounded(python, folder, source):
     """
     assert int(python(code)) < 400_000
     assert_same(np.load(folder / "0.npy"), np.ones(1_300_000, "i2"))
+
+
+def test_scale_and_offset(rng, folder):
+    x = random_array(rng, (100, 2), "u1")
+    unpack_to_files(x, folder / "{index}.npy", 1, scale=[2, 3], offset=-100, dtype="int8")
+    expected = np.clip(x * np.array([2, 3]) - 100, -128, 127).astype("i1")
+    assert_same([np.load(folder / f"{index}.npy") for index in range(2)], pieces_of(expected, 1))
+
+
+def test_paths_may_start_with_a_tilde(folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+    unpack_to_files(np.eye(2), "~/{index}.npy")
+    unpack_to_files(np.eye(2), ["~/a.npy", Path("~/b.npy")])
+    assert sorted(os.listdir(folder)) == ["0.npy", "1.npy", "a.npy", "b.npy"]
+    assert np.asarray(shapes.FileReader("~/b.npy")).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("view", [lambda m: np.asarray(m).view(np.memmap), np.asarray, shapes.ArrayReader])
+def test_unsaved_changes_survive_behind_any_view(tmp_path, folder, view):
+    np.zeros((5000, 2)).tofile(tmp_path / "x.bin")
+    x = np.memmap(tmp_path / "x.bin", "f8", "c", shape=(5000, 2))
+    x[:] = 7
+    unpack_to_files(view(x), folder / "{index}.npy", 1)
+    assert shapes.compare(view(x), np.full(x.shape, 7.0)) and (x == 7).all() and (np.load(folder / "1.npy") == 7).all()
+
+
+def test_too_long_a_last_name_replaces_nothing(folder):
+    (folder / "first").write_text("precious")
+    with pytest.raises(OSError, match="too long"):
+        unpack_to_files(np.eye(2), [folder / "first", folder / ("a" * 300)])
+    assert os.listdir(folder) == ["first"] and (folder / "first").read_text() == "precious"
+    unpack_to_files(np.eye(2), [folder / "first", folder / ("a" * 255)])
+
+
+def test_a_last_rename_that_fails_undoes_the_others(folder):
+    class Meddling(shapes.ArrayReader):
+        def read(self, region):
+            (folder / "2.npy").mkdir()
+            return super().read(region)
+
+    (folder / "0.npy").write_text("precious")
+    with pytest.raises(IsADirectoryError):
+        unpack_to_files(Meddling(np.eye(3)), folder / "{index}.npy")
+    assert sorted(os.listdir(folder)) == ["0.npy", "2.npy"] and (folder / "0.npy").read_text() == "precious"
+
+
+@pytest.mark.parametrize("mode", [0o444, 0o600, 0o040])
+def test_a_replaced_file_keeps_its_mode(folder, mode):
+    (folder / "0.npy").touch()
+    (folder / "0.npy").chmod(mode)
+    unpack_to_files(np.ones((1, 3)), folder / "{index}.npy")
+    assert os.listdir(folder) == ["0.npy"] and stat.S_IMODE((folder / "0.npy").stat().st_mode) == mode
+
+
+def assert_input_is_kept(x, path):
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="input file"):
+        unpack_to_files(x, [path], indices=[0])
+    assert path.read_bytes() == before
+
+
+def test_the_input_file_behind_a_tensor_or_a_buffer(tmp_path):
+    torch = pytest.importorskip("torch")
+    np.save(path := tmp_path / "x.npy", np.ones((4, 3)))
+    for mode in ("r+", "c"):
+        assert_input_is_kept(torch.from_numpy(np.load(path, mmap_mode=mode))[1:], path)
+    assert_input_is_kept(torch.from_file(str(path), size=8), path)
+    with path.open("rb") as file:
+        assert_input_is_kept(shapes.BufferReader(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ), (8,), "u1"), path)
+
+
+def test_the_input_files_behind_external_and_virtual_datasets(tmp_path, folder, monkeypatch):
+    h5py = pytest.importorskip("h5py")
+    x = np.ones((4, 3))
+    x.tofile(raw := tmp_path / "raw.bin")
+    with h5py.File(tmp_path / "external.h5", "w") as file:
+        file.create_dataset("x", x.shape, x.dtype, external=[(str(raw), 0, h5py.h5f.UNLIMITED)])
+    layout = h5py.VirtualLayout(x.shape, x.dtype)
+    layout[...] = h5py.VirtualSource("external.h5", "x", x.shape)
+    monkeypatch.chdir(tmp_path)
+    with h5py.File("virtual.h5", "w") as file:
+        virtual = file.create_virtual_dataset("x", layout)
+        monkeypatch.chdir(folder)
+        for name in ("virtual.h5", "external.h5", "raw.bin"):
+            assert_input_is_kept(virtual, tmp_path / name)
+
+
+def test_the_input_file_behind_a_proxy(tmp_path):
+    nibabel = pytest.importorskip("nibabel")
+    nibabel.save(nibabel.Nifti1Image(np.ones((2, 3, 4)), np.eye(4)), path := tmp_path / "x.nii.gz")
+    assert_input_is_kept(shapes.ArrayReader(nibabel.load(path).dataobj), path)
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@pytest.mark.parametrize(
+    ("dtype", "version"),
+    [
+        (">f8", 1),
+        ("M8[ms]", 1),
+        ("U3", 1),
+        ([("café", "i2"), ("it's \\ \n", "f4", (2, 3))], 1),
+        (np.dtype([(("a title", "a"), "u1"), ("b", [("c", "f8"), ("d", "S3")])], align=True), 1),
+        ([(f"field{number}", "u1") for number in range(1000)], 1),
+        ([(f"field{number}", "u1") for number in range(4000)], 2),
+        ([("温度", "f4"), ("\\é😀", "i2")], 3),
+        ([(f"поле{number}", "u1") for number in range(4000)], 3),
+    ],
+    ids=range(9),
+)
+def test_files_equal_numpys_and_are_read_back(tmp_path, dtype, version):
+    x = np.zeros((1, 5), dtype)
+    for name in (x.dtype.names or ())[::100]:
+        x[name] = 1
+    unpack_to_files(x, [tmp_path / "ours.npy"])
+    np.save(tmp_path / "numpy.npy", x[0])
+    written = (tmp_path / "ours.npy").read_bytes()
+    assert written == (tmp_path / "numpy.npy").read_bytes() and written[6] == version
+    reader = shapes.FileReader(tmp_path / "numpy.npy")
+    assert reader.dtype == x.dtype and np.array_equal(np.asarray(reader), x[0])
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e5m2", "float8_e4m3fn", "int4"])
+def test_numpy_opens_dtypes_that_it_lacks_as_raw_bytes(tmp_path, name):
+    dtype = np.dtype(getattr(pytest.importorskip("ml_dtypes"), name))
+    for x in (np.ones((1, 5), dtype), np.ones((1, 5), [("a", dtype, (2,)), ("b", [("c", dtype)])])):
+        unpack_to_files(x, [tmp_path / "x.npy"])
+        assert np.load(tmp_path / "x.npy").tobytes() == x.tobytes()
+
+
+def test_fields_that_numpy_cannot_save_either(folder):
+    with pytest.raises(TypeError, match="repack"):
+        unpack_to_files(np.ones((2, 3), "i4,f4")[["f1", "f0"]], folder / "{index}.npy")
+
+
+@pytest.mark.parametrize("progress", [None, True])
+def test_a_program_with_no_console(folder, monkeypatch, progress):
+    monkeypatch.setattr("sys.stderr", None)
+    unpack_to_files(np.eye(2), folder / "{index}.npy", progress=progress)
+    assert np.load(folder / "1.npy").tolist() == [0, 1]

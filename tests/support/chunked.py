@@ -3,7 +3,6 @@
 import atexit
 import collections
 import io
-import itertools
 
 import numpy as np
 import pytest
@@ -69,11 +68,6 @@ def h5py_dataset(shape, dtype, chunks, values=None):
     file.flush()
     offsets.update(counted.array.id.get_chunk_info(n).byte_offset for n in range(counted.array.id.get_num_chunks()))
     return counted.fill(values)
-
-
-def chunks_holding(indices, chunks):
-    """How many chunks hold an element of the product of `indices`, which has a sequence for each axis."""
-    return len(list(itertools.product(*({index // size for index in taken} for taken, size in zip(indices, chunks)))))
 
 
 def shrink_blocks(monkeypatch, budget):
