@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._engine.runtime.bounds import bounds
 from .._engine.runtime.headers import address
-from .._engine.runtime.survey import bounds
 
 MOST_WORK = 1_000_000
 MOST_PAIRED = 64

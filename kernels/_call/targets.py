@@ -6,7 +6,8 @@ import numpy as np
 
 from unweave.shapes._inside import Dims, Target, dtype_name
 
-from .._engine.runtime.survey import Group, clearly_apart
+from .._engine.runtime.bounds import clearly_apart
+from .._engine.runtime.survey import Group
 from . import overlap
 from .conversion import same_type
 from .request import Cut, Request

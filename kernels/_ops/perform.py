@@ -12,7 +12,8 @@ from .._call import allocate, cache, targets
 from .._call.cache import Function
 from .._call.converting import resolved
 from .._call.request import Cut, Request
-from .._engine.runtime.survey import clearly_apart, group
+from .._engine.runtime.bounds import clearly_apart
+from .._engine.runtime.survey import group
 from .._files import blockwise
 
 

@@ -12,12 +12,15 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import llvmlite
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable)
 
 ENABLED = not numba.config.DISABLE_JIT
 
@@ -42,6 +45,11 @@ class Kernel(NamedTuple):
         """For a caller in C. It needs `no_cfunc_wrapper=False`."""
         (result,) = self.dispatcher.overloads.values()
         return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
+
+
+def helper(function: Function) -> Function:
+    """Let kernels call `function`. Its code becomes part of theirs."""
+    return register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
 def njit_once(function: Callable[..., Any], signature: Any, variant: object = None, **flags: bool) -> Kernel:

@@ -18,7 +18,7 @@ from ..plan.recipes import LINE, Gather, ShortRuns, Weave
 from ..plan.staging import Staging
 from ..plan.transfers import places
 from .headers import address
-from .walk import BLOCK_HEAD, JOB
+from .walk import HEAD_BYTES, JOB
 
 
 class Job(NamedTuple):
@@ -86,7 +86,7 @@ def scratch_bytes(plan: Plan) -> int:
     own = plan.relay_bytes
     if isinstance(plan.recipe, Gather) and plan.staging:
         own = staging.scratch_bytes(plan.recipe, plan.staging)
-    return (BLOCK_HEAD + widest * (RUN_BYTES + 3 * WORD) + own) // LINE * LINE + 3 * LINE
+    return (HEAD_BYTES + widest * (RUN_BYTES + 3 * WORD) + own) // LINE * LINE + 3 * LINE
 
 
 def _stage(layout: Staging, tables: staging.Tables) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Look at all the arrays of a call at once, in a few nanoseconds each. These kernels hold the GIL."""
+"""Look at all the arrays of a call at once, in a few nanoseconds each. This kernel holds the GIL."""
 
 import functools
 from collections.abc import Callable
@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import types
-from numpy.lib.array_utils import byte_bounds
 
 from ..codegen import jit
-from ..codegen.pointers import OBJECT, STACK_BYTES, WORD, address_of, object_at, stack_scratch, viewer, words_at
+from ..codegen.pointers import OBJECT, WORD, address_of, object_at, stack_scratch, viewer, words_at
 from ..plan.recipes import LINE
 from .headers import (
     C_CONTIGUOUS,
     HEADER_OFFSET,
     ITEMS_OFFSET,
-    ITEMSIZE_OFFSET,
     LENGTH_OFFSET,
     TYPE_OFFSET,
     WRITEABLE,
@@ -31,7 +29,6 @@ FIRST_ROW = 7
 NO_SIGNATURE = bytes([NOT_ARRAYS])
 KNOWN = (NO_SIGNATURE, np.ndarray, int, float, bool, type(None), list, tuple)
 REFUSAL, NDARRAY, INT, FLOAT, BOOL, NONE, LIST, TUPLE = range(len(KNOWN))
-FEW_ARRAYS = STACK_BYTES // (2 * WORD)
 
 _new_bytes = types.ExternalFunction("PyBytes_FromStringAndSize", types.intp(types.intp, types.intp))
 _contents = types.ExternalFunction("PyBytes_AsString", types.intp(types.intp))
@@ -80,109 +77,94 @@ def signer() -> Callable[[tuple, tuple, tuple], bytes]:
 
 
 def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
-    constants, sides = words_at(address_of(known) + ITEMS_OFFSET), (address_of(sources), address_of(targets))
-    scratch = stack_scratch()
-    head, given = words_at(scratch), words_at(address_of(arguments) + LENGTH_OFFSET)[0]
-    flags, size = 0, FIRST_ROW + 2 * given
+    constants, given, scratch = address_of(known) + ITEMS_OFFSET, address_of(arguments), stack_scratch()
+    sides, head, listed = (address_of(sources), address_of(targets)), words_at(scratch), scratch + FIRST_ROW * WORD
+    flags, size = 0, FIRST_ROW
     for side in range(2):
-        items, count = words_at(sides[side] + ITEMS_OFFSET), words_at(sides[side] + LENGTH_OFFSET)[0]
-        rank, unlike = 0, False
-        for index in range(count):
-            if words_at(items[index] + TYPE_OFFSET)[0] != constants[NDARRAY]:
-                _hold(constants[REFUSAL])
-                return object_at(constants[REFUSAL])
-            header, first = header_at(items[index] + HEADER_OFFSET), header_at(items[0] + HEADER_OFFSET)
-            flags |= MIXED_DTYPES * (header.dtype != first.dtype) | NOT_CONTIGUOUS * (not header.flags & C_CONTIGUOUS)
-            if side and (header.data - first.data * (count > 1)) % LINE:
-                flags |= MISALIGNED
-            rank = header.ndim if header.ndim > rank else rank
-            unlike |= header.ndim != first.ndim or side * (header.flags ^ first.flags) & WRITEABLE != 0
-            for dim in range(0 if unlike else header.ndim):
-                length = words_at(header.shape)[dim]
-                unlike |= length != words_at(first.shape)[dim]
-                unlike |= length > 1 and words_at(header.strides)[dim] != words_at(first.strides)[dim]
-        rows, width = count if unlike or not count else 1, 2 + 2 * rank
-        head[1 + 3 * side], head[2 + 3 * side], head[3 + 3 * side] = count, rows, width
-        size += rows * width
-    listed, items = words_at(scratch + FIRST_ROW * WORD), words_at(address_of(arguments) + ITEMS_OFFSET)
-    for index in range(given):
-        kind = words_at(items[index] + TYPE_OFFSET)[0]
-        listed[index] = _as_tuple(items[index]) if kind == constants[LIST] or kind == constants[TUPLE] else 0
-        size += 2 * words_at(listed[index] + LENGTH_OFFSET)[0] if listed[index] else 0
-
+        flags |= _compare(sides[side], side, words_at(constants)[NDARRAY], scratch + (1 + 3 * side) * WORD)
+        size += head[2 + 3 * side] * head[3 + 3 * side]
+    if flags & NOT_ARRAYS:
+        _hold(words_at(constants)[REFUSAL])
+        return object_at(words_at(constants)[REFUSAL])
+    size += _list_arguments(given, constants, listed)
     signature = _new_bytes(0, size * WORD)
-    if not signature:  # Python has set a MemoryError
-        return object_at(signature)
-    start = _contents(signature)
-    words, row = words_at(start), FIRST_ROW
-    for index in range(size):
-        words[index] = head[index] if 0 < index < FIRST_ROW else 0
-    for side in range(2):
-        for index in range(head[2 + 3 * side]):
-            header = header_at(words_at(sides[side] + ITEMS_OFFSET)[index] + HEADER_OFFSET)
-            words[row], words[row + 1] = header.ndim, side * (not header.flags & WRITEABLE)
-            for dim in range(header.ndim):
-                length = words[row + 2 + dim] = words_at(header.shape)[dim]
-                words[row + 2 + header.ndim + dim] = words_at(header.strides)[dim] * (length > 1)
-            row += head[3 + 3 * side]
-    for index in range(given):
-        length = words_at(listed[index] + LENGTH_OFFSET)[0] if listed[index] else 0
-        for place in range(-1, length):
-            item = items[index] if place < 0 else words_at(listed[index] + ITEMS_OFFSET)[place]
-            kind = words[row] = words_at(item + TYPE_OFFSET)[0]
-            if kind == constants[INT] or kind == constants[BOOL]:
-                head[0] = 0
-                words[row + 1] = _integer(item, scratch)
-                flags |= OTHER_ARGUMENTS * (head[0] != 0)  # it overflowed
-            elif kind == constants[FLOAT]:
-                _doubles_at(start)[row + 1] = _real(item)
-            elif place < 0 and listed[index]:
-                words[row + 1] = length
-            elif kind != constants[NONE]:
-                flags |= OTHER_ARGUMENTS
-            row += 2
-        _drop(listed[index])
-    words[0] = flags
+    if signature:  # or else Python has set a MemoryError
+        start = _contents(signature)
+        for index in range(size):
+            words_at(start)[index] = head[index] if index < FIRST_ROW else 0
+        end = start + FIRST_ROW * WORD
+        for side in range(2):
+            end = _note_rows(sides[side], side, head[2 + 3 * side], head[3 + 3 * side], end)
+        words_at(start)[0] = flags | _note_arguments(given, constants, listed, end)
     return object_at(signature)
 
 
-def clearly_apart(sources: tuple, targets: tuple) -> bool:
-    """Whether the bounds alone show that no target meets a source or another target."""
-    return jit.ENABLED and _measurer()(sources, targets, 0)
-
-
-def bounds(arrays: tuple) -> np.ndarray:
-    """The lowest address of each array, and the one past its highest. Both are 0 if it is empty."""
-    if not jit.ENABLED:
-        return np.array([byte_bounds(array) if array.nbytes else (0, 0) for array in arrays], np.intp).reshape(-1, 2)
-    table = np.empty((len(arrays), 2), np.intp)
-    _measurer()(arrays, (), address(table))
-    return table
-
-
-def _measure(sources: int, targets: int, table: int) -> bool:
-    sides = address_of(sources), address_of(targets)
-    inputs = words_at(sides[0] + LENGTH_OFFSET)[0]
-    count = inputs + words_at(sides[1] + LENGTH_OFFSET)[0]
-    if not table and count > FEW_ARRAYS:
-        return False
-    found = words_at(table or stack_scratch())
+@jit.helper
+def _compare(arrays: int, are_targets: int, ndarray: int, sizes: int) -> int:
+    """Write the count, rows and width of a tuple of arrays to `sizes`, and return their flags."""
+    items, count = words_at(arrays + ITEMS_OFFSET), words_at(arrays + LENGTH_OFFSET)[0]
+    flags, rank, unlike = 0, 0, False
     for index in range(count):
-        side = np.intp(index >= inputs)
-        header = header_at(words_at(sides[side] + ITEMS_OFFSET)[index - side * inputs] + HEADER_OFFSET)
-        low, high = header.data, header.data + words_at(header.dtype + ITEMSIZE_OFFSET)[0]
-        filled = low < high
+        if words_at(items[index] + TYPE_OFFSET)[0] != ndarray:
+            return NOT_ARRAYS
+        header, first = header_at(items[index] + HEADER_OFFSET), header_at(items[0] + HEADER_OFFSET)
+        flags |= MIXED_DTYPES * (header.dtype != first.dtype) | NOT_CONTIGUOUS * (not header.flags & C_CONTIGUOUS)
+        flags |= MISALIGNED * are_targets * ((header.data - first.data * (count > 1)) % LINE != 0)
+        rank = header.ndim if header.ndim > rank else rank
+        unlike |= (header.ndim != first.ndim) | (are_targets * (header.flags ^ first.flags) & WRITEABLE != 0)
+        for dim in range(0 if unlike else header.ndim):
+            length, stride = words_at(header.shape)[dim], words_at(header.strides)[dim]
+            unlike |= (length != words_at(first.shape)[dim]) | (length > 1) & (stride != words_at(first.strides)[dim])
+    words_at(sizes)[0], words_at(sizes)[1], words_at(sizes)[2] = count, count if unlike else count > 0, 2 + 2 * rank
+    return flags
+
+
+@jit.helper
+def _note_rows(arrays: int, are_targets: int, rows: int, width: int, start: int) -> int:
+    """Returns where they end."""
+    for index in range(rows):
+        header = header_at(words_at(arrays + ITEMS_OFFSET)[index] + HEADER_OFFSET)
+        row = words_at(start + index * width * WORD)
+        row[0], row[1] = header.ndim, are_targets * (not header.flags & WRITEABLE)
         for dim in range(header.ndim):
-            length = words_at(header.shape)[dim]
-            reach = (length - 1) * words_at(header.strides)[dim]
-            low, high, filled = low + reach * (reach < 0), high + reach * (reach > 0), filled and length > 0
-        found[2 * index], found[2 * index + 1] = low * filled, high * filled
-        for other in range(index * side * filled):
-            if low < found[2 * other + 1] and found[2 * other] < high:
-                return False
-    return True
+            length = row[2 + dim] = words_at(header.shape)[dim]
+            row[2 + header.ndim + dim] = words_at(header.strides)[dim] * (length > 1)
+    return start + rows * width * WORD
 
 
-@functools.cache
-def _measurer() -> Callable[[tuple, tuple, int], bool]:
-    return jit.njit_once(_measure, types.boolean(OBJECT, OBJECT, types.intp), nogil=False).call
+@jit.helper
+def _list_arguments(arguments: int, constants: int, listed: int) -> int:
+    """Hold each list or tuple as a tuple in `listed`, with 0 for the others. Returns the words that all take."""
+    size = 0
+    for index in range(words_at(arguments + LENGTH_OFFSET)[0]):
+        argument = words_at(arguments + ITEMS_OFFSET)[index]
+        kind = words_at(argument + TYPE_OFFSET)[0]
+        is_list = (kind == words_at(constants)[LIST]) | (kind == words_at(constants)[TUPLE])
+        items = words_at(listed)[index] = _as_tuple(argument) if is_list else 0
+        size += 2 + 2 * words_at(items + LENGTH_OFFSET)[0] if items else 2
+    return size
+
+
+@jit.helper
+def _note_arguments(arguments: int, constants: int, listed: int, at: int) -> int:
+    """Let go of the tuples in `listed`, and return the flags."""
+    kinds, overflow, flags = words_at(constants), stack_scratch(), 0
+    for index in range(words_at(arguments + LENGTH_OFFSET)[0]):
+        items = words_at(listed)[index]
+        length = words_at(items + LENGTH_OFFSET)[0] if items else 0
+        for place in range(-1, length):
+            item = words_at(arguments + ITEMS_OFFSET)[index] if place < 0 else words_at(items + ITEMS_OFFSET)[place]
+            kind = words_at(at)[0] = words_at(item + TYPE_OFFSET)[0]
+            if (kind == kinds[INT]) | (kind == kinds[BOOL]):
+                words_at(overflow)[0] = 0
+                words_at(at)[1] = _integer(item, overflow)
+                flags |= OTHER_ARGUMENTS * (words_at(overflow)[0] != 0)
+            elif kind == kinds[FLOAT]:
+                _doubles_at(at)[1] = _real(item)
+            elif (place < 0) & (items != 0):
+                words_at(at)[1] = length
+            elif kind != kinds[NONE]:
+                flags |= OTHER_ARGUMENTS
+            at += 2 * WORD
+        _drop(items)
+    return flags

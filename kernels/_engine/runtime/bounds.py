@@ -1,0 +1,56 @@
+"""Where the arrays of a call lie in memory, in a few nanoseconds each. This kernel holds the GIL."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from numba import types
+from numpy.lib.array_utils import byte_bounds
+
+from ..codegen import jit
+from ..codegen.pointers import OBJECT, STACK_BYTES, WORD, address_of, stack_scratch, words_at
+from .headers import HEADER_OFFSET, ITEMS_OFFSET, ITEMSIZE_OFFSET, LENGTH_OFFSET, address, header_at
+
+FEW_ARRAYS = STACK_BYTES // (2 * WORD)  # these are compared in pairs
+
+
+def clearly_apart(sources: tuple, targets: tuple) -> bool:
+    """Whether the bounds alone show that no target meets a source or another target."""
+    return jit.ENABLED and _measurer()(sources, targets, 0)
+
+
+def bounds(arrays: tuple) -> np.ndarray:
+    """The lowest address of each array, and the one past its highest. Both are 0 if it is empty."""
+    if not jit.ENABLED:
+        return np.array([byte_bounds(array) if array.nbytes else (0, 0) for array in arrays], np.intp).reshape(-1, 2)
+    table = np.empty((len(arrays), 2), np.intp)
+    _measurer()(arrays, (), address(table))
+    return table
+
+
+def _measure(sources: int, targets: int, table: int) -> bool:
+    sides = address_of(sources), address_of(targets)
+    inputs = words_at(sides[0] + LENGTH_OFFSET)[0]
+    count = inputs + words_at(sides[1] + LENGTH_OFFSET)[0]
+    if not table and count > FEW_ARRAYS:
+        return False
+    found = words_at(table or stack_scratch())
+    for index in range(count):
+        side = np.intp(index >= inputs)
+        header = header_at(words_at(sides[side] + ITEMS_OFFSET)[index - side * inputs] + HEADER_OFFSET)
+        low, high = header.data, header.data + words_at(header.dtype + ITEMSIZE_OFFSET)[0]
+        filled = low < high
+        for dim in range(header.ndim):
+            length = words_at(header.shape)[dim]
+            reach = (length - 1) * words_at(header.strides)[dim]
+            low, high, filled = low + reach * (reach < 0), high + reach * (reach > 0), filled and length > 0
+        found[2 * index], found[2 * index + 1] = low * filled, high * filled
+        for other in range(index * side * filled):
+            if low < found[2 * other + 1] and found[2 * other] < high:
+                return False
+    return True
+
+
+@functools.cache
+def _measurer() -> Callable[[tuple, tuple, int], bool]:
+    return jit.njit_once(_measure, types.boolean(OBJECT, OBJECT, types.intp), nogil=False).call
