@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from tuned import generally
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -22,7 +23,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background
 def check(shape=(3000, 3), **options):
     from unweave import kernels
     x = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
-    assert np.array_equal(kernels.unpack(x, -1, **options), x.T)
+    for _ in range(2):  # a small call is left to NumPy the first time
+        assert np.array_equal(kernels.unpack(x, -1, **options), x.T)
 
 def in_child(function):
     if (child := os.fork()) == 0:
@@ -46,6 +48,13 @@ def layer_started():
     except ValueError:
         return False
 """
+
+
+@pytest.fixture(autouse=True)
+def kernels_from_the_first_call():
+    """Or else most tests, whose arrays are small, would test NumPy. The differential run also has the real tuning."""
+    with generally():
+        yield
 
 
 @pytest.fixture

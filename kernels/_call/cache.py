@@ -1,6 +1,7 @@
 """Prepare each kind of call once. Two calls are of one kind only if the same checks would pass for both."""
 
 import dataclasses
+import math
 import operator
 import sys
 from collections.abc import Callable, Hashable
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from unweave.shapes._inside import Target
+from unweave.shapes._inside import Target, as_values
 
 from .._engine.codegen import jit
 from .._engine.runtime import survey
@@ -24,6 +25,7 @@ Out = Target | tuple[Target, ...] | None
 MOST_BYTES = 32 << 20
 ENTRY_BYTES, PIECE_BYTES = 64 << 10, 200  # generous: tables of offsets, and a row in each table for a piece
 
+MOST_FROZEN = 1 << 20  # elements in an argument
 PLAIN = {int, str, bool, range, type, type(None)}
 
 _calls: dict[Hashable, Prepared] = {}
@@ -69,7 +71,7 @@ def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prep
         return _calls[key]
     except KeyError:
         keeps = True
-    except TypeError:  # an argument that may change, or is used up by a look
+    except (TypeError, ValueError):  # an argument that may change, is used up by a look, or is about to be refused
         keeps = False
     inputs = group(sources)
     request = function.request(inputs, out, arguments)
@@ -109,10 +111,12 @@ def _frozen(value: Any) -> tuple:
         return kind, *map(_frozen, value)
     if kind is float:
         return kind, value or repr(value)
-    if isinstance(value, np.dtype):
+    if isinstance(value, np.dtype) or kind.__name__ == "dtype":  # another library's, too
         return kind, value
-    if (kind is np.ndarray or isinstance(value, np.number | np.bool_)) and value.dtype.kind in "biuf":
-        return kind, value.dtype, value.shape, value.tobytes()
+    if hasattr(value, "ndim") and math.prod(value.shape) <= MOST_FROZEN:
+        array = value if kind is np.ndarray else as_values(value, "an argument")
+        if array.dtype.kind in "biuf":
+            return kind, array.dtype, array.shape, array.tobytes()
     raise TypeError("no key")
 
 

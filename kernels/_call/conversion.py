@@ -84,11 +84,11 @@ def chunks(target: np.ndarray, *sources: np.ndarray) -> Iterator[tuple[np.ndarra
 
 
 def is_real(dtype: np.dtype) -> bool:
-    return is_float(dtype) or np.can_cast(dtype, np.float64, "same_kind")
+    return np.can_cast(dtype, np.float64, "same_kind") or is_float(dtype)
 
 
 def is_float(dtype: np.dtype) -> bool:
-    return dtype.kind == "f" or dtype_name(dtype).startswith(("float", "bfloat"))
+    return dtype.kind == "f" or (dtype.kind == "V" and dtype_name(dtype).startswith(("float", "bfloat")))
 
 
 def is_result_type(dtype: np.dtype) -> bool:

@@ -13,16 +13,11 @@ from .._engine.runtime.program import Program, setting_for
 from .._engine.runtime.schedule import Parallel
 from .._engine.runtime.survey import Group
 from .conversion import same_type
-from .pairs import Pair, has_holes, pairs, without_holes
+from .pairs import Pair, all_pairs, has_holes, pairs
 from .request import Cut, Join, Request
 
 MOST_BANDED = 64
-
-
-def all_pairs(request: Request, sources: tuple, targets: tuple) -> list[Pair]:
-    found = [pair for pair in pairs(request, sources, targets) if pair.target.nbytes]
-    spares = request.spares_holes or request.join is Join.FIELDS
-    return [part for pair in found for part in without_holes(pair)] if spares else found
+OWN_PLAN_FROM = 64 << 10  # bytes in each of many unlike pieces that outweigh planning it
 
 
 def suits_engine(pair: Pair) -> bool:
@@ -38,6 +33,9 @@ def program(request: Request, sources: Group, targets: Group, parallel: Parallel
     lowering = _Lowering(request, sources, targets, setting)
     if together := lowering.together():
         return Program(together, setting, parallel)
+    count = len(lowering.pieces.arrays)
+    if count > MOST_BANDED and request.written < count * OWN_PLAN_FROM:
+        return None
     found = all_pairs(request, sources.arrays, targets.arrays)
     if not found or not all(map(suits_engine, found)):
         return None

@@ -47,6 +47,24 @@ class Pair(NamedTuple):
                 written[...] = as_numbers(read)
 
 
+def copy_by_numpy(request: Request, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> None:
+    """A plain join is one call, which takes a twentieth of the time of a pair for each small input."""
+    is_plain = request.conversion is None and request.picks is None and request.join in (Join.STACK, Join.CONCAT)
+    if not is_plain or any(array.dtype.kind == "V" for array in (*sources, *targets)):  # it would drop padding
+        for pair in all_pairs(request, sources, targets):
+            pair.copy()
+    elif request.join is Join.STACK:
+        np.stack(sources, out=targets[0].transpose(np.argsort(request.axes)), casting="unsafe")
+    else:
+        np.concatenate(sources, request.axis, out=targets[0], casting="unsafe")
+
+
+def all_pairs(request: Request, sources: tuple, targets: tuple) -> list[Pair]:
+    found = [pair for pair in pairs(request, sources, targets) if pair.target.nbytes]
+    spares = request.spares_holes or request.join is Join.FIELDS
+    return [part for pair in found for part in without_holes(pair)] if spares else found
+
+
 def pairs(request: Request, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> Iterator[Pair]:
     if request.join is not Join.ONE:
         yield from _joined(request, sources, targets[0])

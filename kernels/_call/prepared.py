@@ -1,12 +1,16 @@
 """A call that is checked, described and planned, and can be run on any arrays of the same layouts."""
 
+import math
+
 import numpy as np
 
 from .._engine.codegen import jit
+from .._engine.plan import tuning
 from .._engine.runtime.program import Program
 from .._engine.runtime.schedule import Parallel, Runner
 from .._engine.runtime.survey import group
 from . import allocate, lowering
+from .pairs import copy_by_numpy
 from .request import Cut, Request
 
 MOST_BY_NUMPY = 32  # pieces, each of which costs it tens of microseconds
@@ -19,36 +23,39 @@ class Prepared:
         self.request, self.parallel = request, None if parallel is None else bool(parallel)
         self._runner: Runner | None = None
         self._program: Program | None = None
+        self._has_run = False
 
     def run(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> None:
         (self._runner or self._warm_up)(sources, targets)
 
-    def program(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> Program | None:
-        """None if NumPy does the work. Nothing is compiled for a single source and target."""
+    def _planned(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> Program | None:
+        """None if NumPy does the work."""
         if self._program is None and jit.ENABLED and self.request.written:
             request = for_targets(self.request, targets)
             self._program = lowering.program(request, group(sources), group(targets, as_targets=True), self.parallel)
         return self._program
 
     def _warm_up(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> None:
-        """Until the tuned kernels are due, a move takes the general ones, and a conversion takes NumPy."""
+        """A small call is planned only once it recurs, and gets kernels of its own only once they are due."""
+        request, is_first, self._has_run = self.request, not self._has_run, True
+        pieces = len(sources) * len(targets) * (1 if request.picks is None else len(request.picks))
+        numpy_will_do = pieces <= MOST_BY_NUMPY and not self.parallel
+        elements = max(math.prod(request.shape), request.written // 8)
         runner: Runner = self._by_numpy
-        program = self.program(sources, targets)
-        if program is None:
+        if is_first and numpy_will_do and elements < tuning.current.plan_from_elements:
+            runner(sources, targets)
+            return
+        if (program := self._planned(sources, targets)) is None:
             self._runner = runner
         elif program.is_due():
             self._runner = runner = program.tuned()
-        elif not program.converts or self._pieces(sources, targets) > MOST_BY_NUMPY:
-            runner = program.general
+        elif not (program.converts and numpy_will_do):
+            runner = program.general()
         runner(sources, targets)
-
-    def _pieces(self, sources: tuple, targets: tuple) -> int:
-        return len(sources) * len(targets) * (1 if self.request.picks is None else len(self.request.picks))
 
     def _by_numpy(self, sources: tuple, targets: tuple) -> None:
         if self.request.written:
-            for pair in lowering.all_pairs(for_targets(self.request, targets), sources, targets):
-                pair.copy()
+            copy_by_numpy(for_targets(self.request, targets), sources, targets)
 
 
 class Allocating(Prepared):

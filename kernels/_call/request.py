@@ -56,9 +56,12 @@ class Request:
     @property
     def written(self) -> int:
         """Bytes in all the results."""
-        if self.cut in (Cut.ONE, Cut.UNSTACK):
-            return math.prod(self.shape) * self.dtype.itemsize
-        return sum(math.prod(shape) * dtype.itemsize for shape, dtype in self.results())
+        if self.cut is Cut.FIELDS:
+            return sum(math.prod(shape) * dtype.itemsize for shape, dtype in self.results())
+        shape = list(self.shape)
+        if self.spans is not None:
+            shape[self.axis] = sum(self.spans[:, 1].tolist())
+        return math.prod(shape) * self.dtype.itemsize
 
     def uncut(self) -> "Request":
         """With one stack in the place of its pieces."""

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
 from oracle import assert_same, converted, pieces_of
-from tuned import plans, tuned
+from tuned import as_shipped, plans
 
 from unweave import kernels
 from unweave.kernels._call import cache
@@ -113,13 +113,31 @@ def test_the_cache_is_bounded_and_holds_no_array(monkeypatch):
     assert held < cache.MOST_BYTES
 
 
+def test_a_small_call_is_planned_only_when_it_recurs():
+    with as_shipped(), plans() as found:
+        for calls in range(2):
+            assert_same(kernels.unpack(X, 1), pieces_of(X, 1))
+            assert len(found) == calls
+
+
+@pytest.mark.parametrize("dtype", ["f4", "u1,f4", object])
+def test_many_small_unlike_inputs_are_not_planned_one_by_one(dtype):
+    arrays = [np.arange(60).astype(dtype).reshape(6, 10)[:, :: 1 + index % 2][:, :5] for index in range(100)]
+    with plans() as found:
+        assert_same(kernels.pack(arrays, 1), np.stack(arrays, 1))
+        assert_same(kernels.concat(arrays, 1), np.concatenate(arrays, 1))
+    assert not found
+
+
 def test_many_small_moves_compile_next_to_nothing(rng, monkeypatch):
     monkeypatch.setattr(movers, "compiled", {})
-    with tuned():
+    with as_shipped():
         for _ in range(100):
             x = np.zeros((rng.integers(99, 999), rng.integers(2, 50)), rng.choice(["u1", "i2", "f4", "f8"]))
-            kernels.concat(kernels.split(x, [rng.integers(x.shape[1])], 1), 1)
-            kernels.unpack(x, 1, indices=[1, 0], dtype=rng.choice(["u1", "f2", "f4"]), scale=2)
+            cut, dtype = rng.integers(x.shape[1]), str(rng.choice(["u1", "f2", "f4"]))
+            for _ in range(3):
+                kernels.concat(kernels.split(x, [cut], 1), 1)
+                kernels.unpack(x, 1, indices=[1, 0], dtype=dtype, scale=2)
     assert {recipe.name for recipe in movers.compiled} <= {"short runs", "memcpy runs"} and len(movers.compiled) <= 2
 
 
@@ -128,7 +146,7 @@ def test_a_loop_reaches_its_tuned_kernel(monkeypatch, options):
     monkeypatch.setattr(movers, "compiled", {})
     x = np.arange(1500, dtype="u2").reshape(-1, 3)[:, ::-1]
     expected = pieces_of(converted(x, "f4", **options) if options else x, 1)
-    with plans() as found:
+    with as_shipped(), plans() as found:
         for _ in range(300):
             assert_same(kernels.unpack(x, 1, **options), expected)
     assert found[-1].recipe.name == "vector shuffle"

@@ -4,13 +4,12 @@ Each case is a function of its seed alone: `--first SEED --cases 1` repeats it.
 """
 
 import argparse
-import contextlib
 import math
 import sys
 
 import numpy as np
 from oracle import assert_fresh, assert_same, converted, pieces_of, random_array, raw
-from tuned import as_if_large, eagerly
+from tuned import as_if_large, as_shipped, eagerly, generally
 
 from unweave import kernels, shapes
 
@@ -238,7 +237,7 @@ def run_case(seed):
     case = Case(seed)
     common = [case.unpack, case.pack, case.transpose, case.layouts]
     operation = case.pick([*common, *common, case.split, case.concat, case.unpack_fields, case.pack_fields])
-    with case.pick([as_if_large, as_if_large, eagerly, contextlib.nullcontext])():
+    with case.pick([as_if_large, as_if_large, eagerly, generally, as_shipped])():
         try:
             operation()
         except Exception as error:

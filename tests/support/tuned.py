@@ -18,9 +18,18 @@ def tuned(**changes):
         cache.forget()
 
 
+def as_shipped():
+    return tuned(**tuning.Tuning()._asdict())
+
+
 def eagerly(**changes):
     """Small moves take their tuned kernels from the first call."""
-    return tuned(compile_from=0, **changes)
+    return tuned(plan_from_elements=0, compile_from=0, **changes)
+
+
+def generally():
+    """Small moves take the general kernels from the first call, unless their own are loaded."""
+    return tuned(plan_from_elements=0)
 
 
 def as_if_large(**changes):

@@ -73,6 +73,8 @@ def fold(grid: Grid, axes: Sequence[Axis], stretch: int, rows_too: bool = False)
     With `rows_too`, the rows of an unpack grow likewise in the target. Where both want an axis the shorter gets it,
     with a lead for the target, whose partial lines cost more.
     """
+    if len(axes) <= 2:
+        return grid
     pieces, rows = [grid.pieces], [grid.rows]
     sides = [(pieces, "target" if grid.joins else "source"), *[(rows, "target")] * rows_too]
     free = list(grid.others(axes))

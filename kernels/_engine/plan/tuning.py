@@ -16,6 +16,9 @@ class Tuning(NamedTuple):
     block_pieces: int = 1024
     gather_bytes: int = 32 << 10  # half or twice this costs a quarter more
     few_runs: int = 256  # below this the general loop takes under a microsecond, and nothing else is worth compiling
+    plan_from_elements: int = (
+        1 << 17
+    )  # NumPy moves fewer in the time that planning takes, so a first call is not planned
     # A compile takes as long as a thousand calls of this size lose on the general kernels.
     compile_from: int = 1_000_000
     compile_after_calls: int = 256

@@ -40,7 +40,9 @@ def job(move: Move, plan: Plan) -> Job:
         tables = staging.tables(recipe, plan.staging, blocks)
         stage = _stage(plan.staging, tables), *tables
         sheets = np.pad(sheets, ((0, -count % recipe.cells), (0, 0)), "edge")  # the last cell fills its group
-    row_offsets = np.pad(offsets(grid.folded_rows, "source"), (0, 2 * LINE), "edge")  # steps prefetch past the last
+    row_offsets = offsets(grid.folded_rows, "source")
+    if grid.folded_rows:
+        row_offsets = np.pad(row_offsets, (0, 4 * LINE), "edge")  # steps prefetch past the last
     head = filled(
         JOB,
         mover=mover(recipe).address,

@@ -1,7 +1,6 @@
 """All the transfers of one call: planned at once, and compiled when that repays."""
 
 import collections
-import functools
 
 import numpy as np
 
@@ -51,6 +50,7 @@ class Program:
         self.plans = [planner.plan(transfer.move, setting) for transfer in transfers]
         self.recipes = {plan.recipe for plan in self.plans} - GENERAL
         self.converts = any(transfer.move.cast for transfer in transfers)
+        self._general: Runner | None = None
 
     def is_due(self) -> bool:
         """Count a call, and say whether the tuned kernels now repay their compile."""
@@ -65,9 +65,10 @@ class Program:
     def tuned(self) -> Runner:
         return self._runner(self.plans)
 
-    @functools.cached_property
     def general(self) -> Runner:
-        return self._runner([planner.general_plan(transfer.move, self.setting) for transfer in self.transfers])
+        if self._general is None:
+            self._general = self._runner([planner.general_plan(part.move, self.setting) for part in self.transfers])
+        return self._general
 
     def _runner(self, plans: list[Plan]) -> Runner:
         tasks = [_task(transfer, plan) for transfer, plan in zip(self.transfers, plans)]

@@ -52,6 +52,7 @@ class _Scheduled:
         self.scratch_bytes = scratch_bytes if scratch_bytes > STACK_BYTES else 0
         self.useful = _useful_threads(written) if may_share(parallel, written) else 1
         self.may_prange = parallel or (parallel is None and written >= tuning.current.prange_from)
+        self.work: np.ndarray | None = None
 
     def run(self, sources: tuple, targets: tuple) -> None:
         """A move of a few megabytes has just emptied the caches, so each line of Python here takes a microsecond."""
@@ -63,10 +64,11 @@ class _Scheduled:
             walker().call(self.tables, scratch, 0, self.units, sources, targets)
         else:
             share_out = shares.parallel_drawer().call if pranges else helpers.lead
+            if self.work is None:
+                self.work = self._work()
             share_out(self.work, threads, scratch, sources, targets)
 
-    @functools.cached_property
-    def work(self) -> np.ndarray:
+    def _work(self) -> np.ndarray:
         return filled(
             shares.WORK,
             **shares.code(),
