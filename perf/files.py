@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -117,8 +116,9 @@ def _stores(folder: Path, library: str, codec: str | None) -> list[Timing]:
                 ("one channel", lambda: kernels.unpack(store, 1, indices=[7]), "its slice", lambda: store[:, 7]),
                 ("three channels", lambda: kernels.unpack(store, 1, indices=FEW), "its slice", lambda: store[:, FEW]),
                 ("compare", lambda: shapes.compare(store, recording), "reading it", read),
-                ("whole channels, two passes", lambda: turn(store, (1, length)), "file copy", lambda: _copy(folder)),
             ]
+        if not codec and library == "zarr":  # the case that takes the most memory
+            races += [("two passes", lambda: turn(store, (1, length)), "file copy", lambda: _copy(folder))]
         ours = [_timed(folder, call) for _, call, _, _ in races]
         return [
             Timing(f"{name}: {work}", against, seconds, _timed(folder, theirs)[0], peak)
@@ -145,13 +145,13 @@ def _store(path: Path, library: str, codec: str | None, shape: tuple, chunks: tu
 
 
 def _timed(folder: Path, call: Callable[[], object]) -> tuple[float, int]:
-    """Median seconds, and the peak of resident bytes. Each call has an empty folder for its output."""
+    """The least seconds, and the peak of resident bytes. Each call has an empty folder for its output."""
     seconds = []
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    for _ in range(3 if (folder / "recording.bin").stat().st_size < REPEATED_BELOW else 1):
+    for _ in range(2 if (folder / "recording.bin").stat().st_size < REPEATED_BELOW else 1):
         shutil.rmtree(folder / "output", ignore_errors=True)
         (folder / "output").mkdir()
         os.sync()
         seconds.append(once(call))
     peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
-    return statistics.median(seconds), int(peak.split()[1]) * 1024
+    return min(seconds), int(peak.split()[1]) * 1024

@@ -107,11 +107,15 @@ class _Reshaped(Reader):
         )
 
     def read(self, region: tuple[slice, ...]) -> np.ndarray:
-        """A block is quick to read if it is one stretch of a flat reader."""
+        """A flat reader is read a stretch at a time."""
         spans = [range(size)[part] for size, part in zip(self.shape, region)]
-        shape = [len(span) for span in spans]
-        if len(self.reader.shape) == 1 and all(shape):
-            first, last = (int(np.ravel_multi_index([span[end] for span in spans], self.shape)) for end in (0, -1))
-            if last + 1 - first == math.prod(shape):
-                return np.asarray(door.sliced(self.reader, slice(first, last + 1))).reshape(shape)
-        return super().read(region)
+        if len(self.reader.shape) != 1 or not all(span and span.step == 1 for span in spans):
+            return super().read(region)
+        block = np.empty([len(span) for span in spans], self.dtype)
+        strides = door.runs.row_major_strides(self.shape, 1)
+        outer, length = door.runs.contiguous_part(block.shape, strides, 1)
+        corner = sum(span.start * stride for span, stride in zip(spans, strides))
+        for stretch, index in zip(block.reshape(-1, length), np.ndindex(block.shape[:outer])):
+            first = corner + sum(i * stride for i, stride in zip(index, strides))
+            stretch[...] = np.asarray(door.sliced(self.reader, slice(first, first + length)))
+        return block

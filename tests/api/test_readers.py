@@ -5,6 +5,7 @@ import wave
 
 import numpy as np
 import pytest
+from chunked import shrink_blocks
 from oracle import assert_same, pieces_of, random_array
 
 from unweave import kernels, shapes
@@ -175,3 +176,12 @@ def test_h5py(tmp_path, rng, chunks):
         assert_same(np.load(tmp_path / "6.npy"), x[:, 6])
         with pytest.raises(ValueError, match="input file"):
             kernels.unpack_to_files(reader, [tmp_path / "x.h5"], 1, indices=[0])
+
+
+def test_a_flat_reader_is_never_read_element_by_element(rng, monkeypatch):
+    shrink_blocks(monkeypatch, 4000)
+    monkeypatch.setattr(Recording, "at", None)
+    x = random_array(rng, (90, 100), "i4")
+    outputs = [np.zeros(90, "i4") for _ in range(100)]
+    kernels.unpack_flat(kernels.UnpackParams(100, 1), x.shape, Recording(x.ravel()), (90,), outputs)
+    assert_same(outputs, pieces_of(x, 1))

@@ -5,6 +5,7 @@ import os
 import signal
 import tempfile
 import threading
+import types
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from oracle import assert_same, pieces_of, random_array
 
 from unweave import kernels, shapes
 from unweave.kernels._files import blockwise, outlets
+from unweave.shapes import _spill
 
 both_libraries = pytest.mark.parametrize("make", [h5py_dataset, zarr_array])
 
@@ -29,9 +31,14 @@ def zarr():
 
 @pytest.fixture
 def temporary_files(monkeypatch):
-    """Those that are opened meanwhile."""
-    opened, original = [], tempfile.TemporaryFile
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **options: opened.append(original(**options)) or opened[-1])
+    """Those that are opened meanwhile for a second pass."""
+    opened = []
+
+    def recording(**options):
+        opened.append(tempfile.TemporaryFile(**options))  # noqa: SIM115
+        return opened[-1]
+
+    monkeypatch.setattr(_spill, "tempfile", types.SimpleNamespace(TemporaryFile=recording))
     return opened
 
 
@@ -45,7 +52,6 @@ def test_two_passes_only_where_no_block_holds_both_chunks(rng, monkeypatch, temp
     shrink_blocks(monkeypatch, 2048)
     x = random_array(rng, (128, 12), "i4")
     source, target = make(x.shape, x.dtype, (8, 12), x), make(x.T.shape, x.dtype, chunks)
-    temporary_files.clear()
     assert kernels.transpose(source.array, out=target.array) is target.array
     assert source.reads() == [1] * 16 and set(target.writes()) == {1} and not target.reads()
     assert_same(target.array[...], x.T.copy())
