@@ -11,9 +11,10 @@ def test_parallel_calls_use_as_many_threads_as_numba_is_set_to(layered):
         check(parallel=True)
         print(shares.parallel_drawer.cache_info().currsize, kernels.explain(np.ones((99, 3)), parallel=True).threads)
         numba.set_num_threads(1)
-        shares.parallel_drawer = shares.drawer = None
+        shares.parallel_drawer, before = None, thread_count()
         check((5000, 3), parallel=True)
         check((1_000_000, 3))
+        assert thread_count() == before
         print(kernels.explain(np.ones((99, 3)), parallel=True).threads, numba.get_num_threads())
     """
     assert layered(code).split() == ["1", "2", "1", "1"]
