@@ -37,7 +37,7 @@ report: dev
 
 dev: $(INSTALLED) .venv/dev
 
-KERNEL_TESTS := tests/engine/test_movers.py tests/api/test_conversion.py tests/engine/test_guard_pages.py
+KERNEL_TESTS := -m "not slow or every_kernel" tests/engine tests/api/test_conversion.py
 AVX2 := NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+f16c,+bmi,+bmi2
 
 $(BIN)/pip:

@@ -19,7 +19,9 @@ def together(arrays, axis):
     return pack(arrays, axis=axis)
 
 
-@pytest.mark.parametrize("shape", [(4, 5, 3), (70, 90, 3), (0, 2, 3), (5,), (5000,)])
+@pytest.mark.parametrize(
+    "shape", [(4, 5, 3), (70, 90, 3), (0, 2, 3), *(pytest.param((n,), marks=pytest.mark.slow) for n in (5, 5000))]
+)
 def test_unpack_and_pack(rng, shape):
     whole = random_array(rng, shape, "f4")
     for x in (whole, whole[::-1]):
@@ -32,6 +34,7 @@ def test_unpack_and_pack(rng, shape):
                 assert_same(together(numba.typed.List(pieces), axis), x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [5, 5000])
 def test_tuples_lists_and_default_axes(rng, rows):
     @numba.njit
@@ -72,6 +75,7 @@ def test_errors():
         apart(1.0, 0)
 
 
+@pytest.mark.slow
 def test_a_caller_can_be_cached(python, tmp_path):
     (tmp_path / "caller.py").write_text(
         "import numba\nfrom unweave import kernels\n"

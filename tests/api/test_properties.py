@@ -50,7 +50,9 @@ def test_a_permutation_and_its_inverse(tensor, data, parallel):
     assert_same(kernels.transpose(moved, np.argsort(axes), parallel=parallel), x)
 
 
-@pytest.mark.parametrize("seeds", [range(300), pytest.param(range(300, 2000), marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize(
+    "seeds", [range(30), *(pytest.param(range(30 + n, 2000, 4), marks=pytest.mark.slow) for n in range(4))], ids=str
+)
 def test_a_slice_of_the_differential_run(seeds):
     for seed in seeds:
         differential.run_case(seed)

@@ -1,10 +1,18 @@
 import signal
 
 import pytest
+from every_kernel import KERNELS
+
+pytestmark = pytest.mark.slow
+
+PARTS = 4
 
 
-def test_no_kernel_leaves_its_buffers(python):
-    assert python("import guard_pages; guard_pages.sweep()").endswith("long-runs")
+@pytest.mark.every_kernel
+@pytest.mark.parametrize("part", range(PARTS))
+def test_no_kernel_leaves_its_buffers(python, part):
+    names = list(KERNELS)[part::PARTS]
+    assert python(f"import guard_pages; guard_pages.sweep({names})").split() == names
 
 
 @pytest.mark.parametrize("access", ["load", "store"])

@@ -102,6 +102,7 @@ def test_a_fork_finds_none_alive(helped):
 
 
 @pytest.mark.slow
+@pytest.mark.threads
 def test_many_callers_sixteen_helpers_and_forks(helped):
     code = """
         import mmap, warnings

@@ -108,6 +108,7 @@ def test_a_fork_while_another_thread_compiles(python, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.threads
 def test_eight_threads_from_the_first_call_on(layered, tmp_path):
     code = """
         from concurrent.futures import ThreadPoolExecutor
