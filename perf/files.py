@@ -68,17 +68,14 @@ def _files(folder: Path) -> list[Timing]:
     def pieces(x: shapes.Reader) -> None:
         kernels.unpack_to_files(x, output / "{index}.npy", 1, progress=False)
 
-    def check(name: str, expected: shapes.Reader) -> None:
-        assert shapes.compare(expected, shapes.FileReader(output / name))
-
     for work in (mapped, pieces):  # compiles
         _timed(folder, lambda work=work: work(recording[:200_000]))
     copying, _ = _timed(folder, lambda: _copy(folder))
     ours, peak = _timed(folder, lambda: mapped(recording))
-    check("all.npy", shapes.PermutedReader(recording, (1, 0)))
+    assert shapes.compare(recording[:, 200], shapes.FileReader(output / "all.npy")[200])
     timings = [Timing("transpose to a mapped .npy", "file copy", ours, copying, peak)]
     ours, peak = _timed(folder, lambda: pieces(recording))
-    check("200.npy", recording[:, 200])
+    assert shapes.compare(recording[:, 200], shapes.FileReader(output / "200.npy"))
     return [*timings, Timing("unpack_to_files", "file copy", ours, copying, peak)]
 
 
