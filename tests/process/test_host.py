@@ -126,6 +126,22 @@ def test_eight_threads_from_the_first_call_on(layered, tmp_path):
     assert layered(code, NUMBA_CACHE_DIR=tmp_path) == "8"
 
 
+def test_callers_of_one_prepared_call_share_no_scratch(python):
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        from unweave import kernels
+
+        def work(seed):  # so many pieces that the table of their addresses outgrows the stack
+            x = np.random.default_rng(seed).integers(0, 99, (300, 3000), "u4")
+            pieces = list(x.T.copy())
+            return all(np.array_equal(kernels.pack(pieces, 1, parallel=False), x) for _ in range(40))
+
+        with ThreadPoolExecutor(4) as pool:
+            print(all(pool.map(work, range(4))))
+    """
+    assert python(code) == "True"
+
+
 @pytest.mark.slow
 def test_inside_and_beside_the_callers_prange(layered):
     code = """
