@@ -37,7 +37,6 @@ class Explanation:
     copy_size: int
     kernel: str
     threads: int
-    _crew: str = dataclasses.field(default="", compare=False)
 
     def __repr__(self) -> str:
         return "\n".join(f"{name:<10}  {value:<14}  {meaning}" for name, value, meaning in self._rows())
@@ -51,7 +50,7 @@ class Explanation:
             ("num_split", str(self.num_split), "pieces"),
             ("copy_size", str(self.copy_size), "elements in each run"),
             ("kernel", self.kernel, KERNELS[self.kernel]),
-            ("threads", str(self.threads), self._crew),
+            ("threads", str(self.threads), "serial" if self.threads == 1 else "they share the blocks"),
         ]
 
 
@@ -73,13 +72,13 @@ def explain(x: Input, axis: SupportsIndex = 0, *, parallel: bool | None = None) 
     request = UNPACK.request(group((source,)), None, arguments)
     sizes = unpack_sizes(source.shape, request.axes[0])
     if not request.written or source.dtype.hasobject or not jit.ENABLED:
-        return Explanation(*sizes, "numpy" if request.written else "none", 1, schedule.Crew.ALONE.value)
+        return Explanation(*sizes, "numpy" if request.written else "none", 1)
     if not isinstance(source, np.ndarray):  # it is moved block by block
         shape = blockwise.first_block_shape(source, request.axes[0])
         source = _phantom(shape, source.dtype, np.cumprod([source.dtype.itemsize, *shape[:0:-1]])[::-1].tolist())
         request = UNPACK.request(group((source,)), None, arguments)
-    crew, threads = schedule.crew(parallel, request.written)
-    return Explanation(*sizes, _kernel(request, source, parallel), threads, crew.value)
+    _, threads = schedule.crew(parallel, request.written)
+    return Explanation(*sizes, _kernel(request, source, parallel), threads)
 
 
 def _kernel(request: Request, source: np.ndarray, parallel: bool | None) -> str:

@@ -19,9 +19,9 @@ SHARE_BYTES = 128 << 10  # a share starts cold, which costs as much as moving a 
 
 
 class Crew(enum.Enum):
-    ALONE = "serial"
-    HELPERS = "with helper threads"
-    PRANGE = "under prange"
+    ALONE = enum.auto()
+    HELPERS = enum.auto()
+    PRANGE = enum.auto()
 
 
 def may_share(parallel: Parallel, written: int) -> bool:
