@@ -18,6 +18,7 @@ TIME_MAJOR = (4096, CHANNELS)  # the chunks of the input
 CHANNEL_MAJOR = (32, 65_536)  # those of the result
 FEW = [3, 100, 200]
 STORES = [("h5py", None), ("zarr", None), ("h5py", "lzf"), ("zarr", "zstd")]
+MOST_DASK_ROWS = 20 * CHANNEL_MAJOR[1]  # 1 GB; its time for more is taken to be in proportion
 REPEATED_BELOW = 1e9  # bytes; a larger recording is timed once
 
 
@@ -83,8 +84,9 @@ def _stores(folder: Path, library: str, codec: str | None) -> list[Timing]:
     """All of ours go first, since what Dask leaves on the heap would count as our memory."""
     recording, name = _recording(folder), f"{library}, {codec or 'plain'}"
     length = recording.shape[0]
+    dask_rows = min(length, MOST_DASK_ROWS)
 
-    def result(chunks: tuple[int, int], length: int = length) -> contextlib.AbstractContextManager:
+    def result(chunks: tuple[int, int], length: int) -> contextlib.AbstractContextManager:
         return _store(folder / "output/result", library, codec, (CHANNELS, length), chunks)
 
     def turn(x: Any, chunks: tuple[int, int] = CHANNEL_MAJOR) -> None:
@@ -95,15 +97,18 @@ def _stores(folder: Path, library: str, codec: str | None) -> list[Timing]:
         import dask.array
 
         chunks = CHANNEL_MAJOR[0], min(CHANNEL_MAJOR[1], length)
-        with result(chunks) as out:  # tasks of many chunks are the quickest
-            turned = dask.array.from_array(store, (chunks[1], CHANNELS)).T.rechunk(chunks)
+        with result(chunks, dask_rows) as out:  # tasks of many chunks are the quickest
+            turned = dask.array.from_array(store, (chunks[1], CHANNELS))[:dask_rows].T.rechunk(chunks)
             dask.array.store(turned, out, lock=library == "h5py")
 
     def read() -> None:
         for start in range(0, length, CHANNEL_MAJOR[1]):
             store[start : start + CHANNEL_MAJOR[1]]
 
-    with _store(folder / "input", library, codec, recording.shape, (min(TIME_MAJOR[0], length), CHANNELS)) as store:
+    (folder / "input").mkdir()
+    with _store(
+        folder / "input/store", library, codec, recording.shape, (min(TIME_MAJOR[0], length), CHANNELS)
+    ) as store:
         kernels.copy(recording, out=store)
         head = shapes.ArrayReader(store)[:200_000]
         _timed(folder, lambda: (turn(head), kernels.unpack(head, 1, indices=FEW)))  # compiles
@@ -117,10 +122,13 @@ def _stores(folder: Path, library: str, codec: str | None) -> list[Timing]:
         if not codec and library == "zarr":  # the case that takes the most memory
             races += [("two passes", lambda: turn(store, (1, length)), "file copy", lambda: _copy(folder))]
         ours = [_timed(folder, call) for _, call, _, _ in races]
-        return [
-            Timing(f"{name}: {work}", against, seconds, _timed(folder, theirs)[0], peak)
-            for (work, _, against, theirs), (seconds, peak) in zip(races, ours)
-        ]
+        theirs = [_timed(folder, call)[0] for _, _, _, call in races]
+    theirs[0] *= length / dask_rows
+    shutil.rmtree(folder / "input")
+    return [
+        Timing(f"{name}: {work}", against, seconds, other, peak)
+        for (work, _, against, _), (seconds, peak), other in zip(races, ours, theirs)
+    ]
 
 
 def _copy(folder: Path) -> None:

@@ -56,14 +56,3 @@ def permutation(axes: Any, rank: int) -> Dims:
 def is_a(value: Any, module: str, name: str) -> bool:
     """`isinstance` for an optional package, which cannot have made `value` unless it is imported already."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def refuse_masked_or_lazy(value: Any, name: str) -> None:
-    """`np.asarray` would silently drop a mask or compute a Dask array, also inside a list."""
-    if is_a(value, "numpy.ma", "MaskedArray"):
-        raise TypeError(f"{name} is a masked array, whose mask would be lost; pass its .data or .filled()")
-    if is_a(value, "dask.array", "Array"):
-        raise TypeError(f"{name} is a Dask array, which cannot stay lazy here; call .compute() on it first")
-    if isinstance(value, list | tuple) and not set(map(type, value)) <= {int, float, np.ndarray}:
-        for index, item in enumerate(value):
-            refuse_masked_or_lazy(item, f"{name}[{index}]")

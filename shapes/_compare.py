@@ -13,7 +13,7 @@ from . import _checks, _planner, _spill
 from ._arrays import door, lazy
 from ._checks import Dims
 from ._display import html_table
-from ._inlets import Inlet, MemoryInlet, inlet
+from ._inlets import Inlet, MemoryInlet, ReaderInlet, inlet
 from ._mappings import Mappings
 from ._reader import PermutedReader, Reader
 from ._window import view
@@ -102,9 +102,12 @@ def _source(value: object, name: str) -> np.ndarray | Reader:
 def _tiles(first: np.ndarray | Reader, second: np.ndarray | Reader) -> Iterator[tuple[Dims, np.ndarray, np.ndarray]]:
     """The index of each tile's first element, and the tile of either side."""
     itemsize = max(first.dtype.itemsize, second.dtype.itemsize)
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray) and 0 < first.size * itemsize <= TILE_BYTES:
+        yield (0,) * first.ndim, door.as_numbers(first), door.as_numbers(second)
+        return
     with _paired(first, second, itemsize) as (one, other, blocks):
         for region in blocks:
-            with one.block(region) as wanted, other.block(region) as got:
+            with one.block(region, alone=not isinstance(one, ReaderInlet)) as wanted, other.block(region) as got:
                 for tile in _planner.tiles(wanted.shape, blocks.order, TILE_BYTES // max(itemsize, DOUBLE_BYTES)):
                     corner = tuple(outer.start + inner.start for outer, inner in zip(region, tile))
                     yield corner, door.as_numbers(view(wanted, tile)), door.as_numbers(view(got, tile))

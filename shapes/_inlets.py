@@ -1,4 +1,7 @@
-"""An input, as work in blocks sees it: it has a grain, and lends one block at a time."""
+"""An input, as work in blocks sees it: it has a grain, and lends one block at a time.
+
+A block is `alone` unless those of other inputs are held with it.
+"""
 
 import contextlib
 import functools
@@ -9,7 +12,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from . import _grains, _planner, _spill
-from ._backed import backing
+from ._backed import BackedReader, backing
 from ._mappings import Mapping, Mappings
 from ._planner import Grain
 from ._reader import Reader, checked_read, sliced, unwrapped
@@ -34,7 +37,7 @@ class MemoryInlet:
         yield tuple(slice(0, size) for size in self.source.shape)
 
     @contextlib.contextmanager
-    def block(self, region: Region) -> Iterator[np.ndarray]:
+    def block(self, region: Region, alone: bool = True) -> Iterator[np.ndarray]:
         yield view(self.source, region)
 
 
@@ -57,14 +60,15 @@ class MappedInlet:
         return _planner.slabs(self.source.shape, self.source.strides, _planner.BUDGET_BYTES // 4)
 
     @contextlib.contextmanager
-    def block(self, region: Region) -> Iterator[np.ndarray]:
+    def block(self, region: Region, alone: bool = True) -> Iterator[np.ndarray]:
         inside = self.narrowed(region)
         low, high = byte_bounds(inside.source)
-        if high - low <= max(2 * inside.source.nbytes, _planner.BUDGET_BYTES // 2):
+        # Each of many mappings would keep megabytes around its block resident.
+        if alone and high - low <= max(2 * inside.source.nbytes, _planner.BUDGET_BYTES // 2):
             yield inside.source
             self.mapping.drop(inside.source)
             return
-        collected = np.empty_like(inside.source)  # it is spread thin over the file
+        collected = np.empty_like(inside.source)
         for part in inside.parts():
             collected[part] = inside.source[part]
             self.mapping.drop(inside.source[part])
@@ -96,14 +100,20 @@ class ReaderInlet:
             return iter(_planner.one_block(shape))
         return iter(_planner.plan(shape, [self.grain()], itemsize))
 
+    def _is_fresh(self) -> bool:
+        base, _ = unwrapped(self.source)
+        return isinstance(base, _spill.Spill) or type(base).read in (Reader.read, BackedReader.read)
+
     def small_bytes(self) -> int:
         """So much is read as one block with no plan, which would take longer than the reading."""
         small = _grains.LIBRARY_CALL_BYTES if _grains.is_library(backing(self.source)) else _grains.READER_RUN_BYTES
         return min(small, _planner.BUDGET_BYTES)
 
     @contextlib.contextmanager
-    def block(self, region: Region) -> Iterator[np.ndarray]:
-        yield checked_read(self.source, region)
+    def block(self, region: Region, alone: bool = True) -> Iterator[np.ndarray]:
+        block = checked_read(self.source, region)
+        # A subclass may return a buffer that its next read, for another input, fills again.
+        yield block if alone or self._is_fresh() else block.copy("K")
         if self.mapping:
             self.mapping.drop(backing(self.source))
 

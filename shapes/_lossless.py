@@ -73,7 +73,7 @@ def unmasked(values: ArrayLike, name: str, dtype: np.dtype) -> np.ndarray:
     if type(values) is np.ndarray:
         return values
     if isinstance(values, list | tuple):
-        _checks.refuse_masked_or_lazy(values, name)
+        _refuse_hidden(values, name)
         if dtype.kind in "OV":  # NumPy could not tell records and objects from rows
             return np.asarray(values, dtype)
     array = np.asanyarray(values)  # CCDData and others give their mask through `__array__`
@@ -82,6 +82,9 @@ def unmasked(values: ArrayLike, name: str, dtype: np.dtype) -> np.ndarray:
 
 
 def _refuse_hidden(values: object, name: str) -> None:
+    if isinstance(values, list | tuple) and not set(map(type, values)) <= {int, float, np.ndarray}:
+        for item in values:
+            _refuse_hidden(item, name)
     masked = _checks.is_a(values, "numpy.ma", "MaskedArray") or _checks.is_a(values, "astropy.utils.masked", "Masked")
     if masked and b"\x01" in np.asarray(values.mask).tobytes():  # type: ignore[attr-defined]
         raise TypeError(f"{name} is masked, and its hidden values would pass as data; fill them, as with .filled()")

@@ -55,7 +55,7 @@ def run(request: Request, sources: Ends, targets: Ends, parallel: Parallel) -> N
         return
     mappings = Mappings()
     inlets, outlets = [inlet(source, mappings) for source in sources], _outlets(targets, mappings)
-    spares_holes = request.spares_holes or any(isinstance(target, Reader) for target in targets)
+    spares_holes = request.spares_holes or not all(isinstance(target, np.ndarray) for target in targets)
     request = dataclasses.replace(request, spares_holes=spares_holes)
     arrays = tuple(source for source in sources if isinstance(source, np.ndarray))
     in_place = tuple(outlet.array for outlet in outlets if isinstance(outlet, MemoryOutlet))
@@ -77,12 +77,12 @@ def first_block_shape(reader: Reader, axis: int) -> Dims:
 
 def _outlets(targets: Ends, mappings: Mappings) -> list[Outlet]:
     """Mapped files that are small enough to stay resident are written as memory."""
-    arrays = [backing(target) if isinstance(target, Reader) else target for target in targets]
+    arrays = [target if isinstance(target, np.ndarray) else backing(target) for target in targets]
     found = [mappings.of(array) if isinstance(array, np.ndarray) else None for array in arrays]
     small = _is_small(tuple(array for array, mapping in zip(arrays, found) if mapping))
     outlets: list[Outlet] = []
     for target, array, mapping in zip(targets, arrays, found):
-        if isinstance(target, Reader) and not isinstance(array, np.ndarray):
+        if not isinstance(array, np.ndarray):
             outlets.append(DatasetOutlet(target) if is_a(array, "h5py", "Dataset") else ZarrOutlet(target))
         elif mapping and mapping.is_shared and not small:
             outlets.append(mapped.MappedOutlet(array, mapping))
@@ -99,7 +99,7 @@ def _is_small(arrays: tuple[np.ndarray, ...]) -> bool:
 
 def _is_stored(end: np.ndarray | Reader) -> bool:
     """A subclass of Reader may be anything, and gets no bar."""
-    return isinstance(end, Reader) and backing(end) is not None
+    return not isinstance(end, np.ndarray) and backing(end) is not None
 
 
 def _check_apart(

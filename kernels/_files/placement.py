@@ -33,8 +33,13 @@ class Placement(NamedTuple):
         assert self.along is not None
         return self._spans(region[self.along], numbers)
 
-    def region(self, number: int, region: Region) -> Region:
-        """An array's share of a region of the tensor, in its own axes. Those of a field's subarray are taken whole."""
+    def regions(self, numbers: list[int], region: Region) -> list[Region]:
+        """Each array's share of a region of the tensor, in its own axes. A field's subarray is taken whole."""
+        if None in self.own_axes:  # the pieces of a stack are all alike
+            return [self._region(0, region)] * len(numbers)
+        return [self._region(number, region) for number in numbers]
+
+    def _region(self, number: int, region: Region) -> Region:
         own = [slice(0, size) for size in self.shapes[number]]
         for axis, (own_axis, part) in enumerate(zip(self.own_axes, region)):
             if own_axis is not None and axis == self.along:

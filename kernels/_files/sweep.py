@@ -14,7 +14,7 @@ from .._call import prepared
 from .._call.request import Cut, Request
 from .._engine.runtime.schedule import Parallel
 from . import picking, placement
-from .outlets import MemoryOutlet, Outlet, StagedOutlet
+from .outlets import MemoryOutlet, Outlet
 from .progress import Progress
 from .writer import Stage, Write, Writer
 
@@ -54,7 +54,7 @@ class Sweep:
 
     def run(self, blocks: Blocks, parallel: Parallel, progress: Progress) -> None:
         """While a thread of its own writes one block, the next is read. If that takes no time, it is also moved."""
-        staged = [outlet for outlet in self.outlets if isinstance(outlet, StagedOutlet)]
+        staged = [outlet for outlet in self.outlets if not isinstance(outlet, MemoryOutlet)]
         behind = parallel is not False and len(blocks) > 1 and staged and all(outlet.any_thread for outlet in staged)
         moves_ahead = behind and not any(isinstance(inlet, ReaderInlet) for inlet in self.inlets)
         stages = itertools.cycle([Stage(), Stage()] if moves_ahead else [Stage()])
@@ -79,8 +79,8 @@ class Sweep:
     ) -> list[Write]:
         """Fill a region of the results: in place if they are memory, and else in blocks that are yet to be written."""
         numbers, conversion = self.results.numbers(region), self.request.conversion
-        parts = [(self.outlets[number], self.results.region(number, region)) for number in numbers]
-        staged = [(outlet, own) for outlet, own in parts if isinstance(outlet, StagedOutlet)]
+        parts = list(zip(map(self.outlets.__getitem__, numbers), self.results.regions(numbers, region)))
+        staged = [(outlet, own) for outlet, own in parts if not isinstance(outlet, MemoryOutlet)]
         blocks = stage.blocks([outlet for outlet, _ in staged], [own for _, own in staged])
         unused = iter(blocks)
         targets = tuple(
@@ -94,7 +94,7 @@ class Sweep:
             spans=self.results.spans(region, numbers) if self.request.cut is Cut.SPLIT else None,
         )
         prepared.execute(request, sources, targets, parallel)
-        progress.advance(sum(target.nbytes for target in targets))
+        progress.advance(request.written)
         return [(outlet, own, block) for (outlet, own), block in zip(staged, blocks)]
 
     def _read(self, region: Region, lent: contextlib.ExitStack) -> tuple[tuple[np.ndarray, ...], np.ndarray | None]:
@@ -110,12 +110,13 @@ class Sweep:
             first, last = wanted[[0, -1]].tolist()
             span = picking.on_axis(region, self.request.axis, slice(first, last + 1))
             return self._lent(numbers, span, lent), _unless_all(picks - first)
-        regions = [self.inputs.region(number, region) for number in numbers]
+        regions = self.inputs.regions(numbers, region)
         gathered = (picking.gathered(self.inlets[number], own, axis, wanted) for number, own in zip(numbers, regions))
         return tuple(gathered), _unless_all(places)
 
     def _lent(self, numbers: list[int], region: Region, lent: contextlib.ExitStack) -> tuple[np.ndarray, ...]:
-        blocks = (self.inlets[number].block(self.inputs.region(number, region)) for number in numbers)
+        regions, alone = self.inputs.regions(numbers, region), len(numbers) == 1
+        blocks = (self.inlets[number].block(own, alone) for number, own in zip(numbers, regions))
         return tuple(map(lent.enter_context, blocks))
 
 

@@ -185,3 +185,18 @@ def test_a_flat_reader_is_never_read_element_by_element(rng, monkeypatch):
     outputs = [np.zeros(90, "i4") for _ in range(100)]
     kernels.unpack_flat(kernels.UnpackParams(100, 1), x.shape, Recording(x.ravel()), (90,), outputs)
     assert_same(outputs, pieces_of(x, 1))
+
+
+def test_a_reader_may_reuse_its_buffer():
+    class Buffered(shapes.ArrayReader):
+        buffer = np.empty(100, "i8")
+
+        def read(self, region):
+            block = super().read(region)
+            self.buffer[: block.size] = block.ravel()
+            return self.buffer[: block.size].reshape(block.shape)
+
+    x = np.arange(24, dtype="i8").reshape(2, 3, 4)
+    reader = Buffered(x)
+    assert_same(kernels.pack([reader[0], reader[1]]), x)
+    assert shapes.compare(reader[0], reader[1]).count == 12
