@@ -23,8 +23,7 @@ from .request import Request
 Out = Target | tuple[Target, ...] | None
 
 MOST_BYTES = 32 << 20
-ENTRY_BYTES, PIECE_BYTES = 64 << 10, 200  # generous: tables of offsets, and a row in each table for a piece
-
+ENTRY_BYTES, PIECE_BYTES = 32 << 10, 200  # an estimate of its tables, and of the rows in them for each piece
 MOST_FROZEN = 1 << 20  # elements in an argument
 PLAIN = {int, str, bool, range, type, type(None)}
 
@@ -50,9 +49,9 @@ class Function:
         request = self.describe(sources, converting, *arguments[6:])
         if max(request.shape, default=0) > sys.maxsize or request.written > sys.maxsize:
             raise ValueError(f"the result would have shape {request.shape}, which is too large for any array")
-        return (
-            request if out is None else targets.fitted(request, group(outs, as_targets=True), out is not outs, self.out)
-        )
+        if out is None:
+            return request
+        return targets.fitted(request, group(outs, as_targets=True), is_one=out is not outs, name=self.out)
 
 
 def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prepared | None:
@@ -76,8 +75,8 @@ def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prep
     inputs = group(sources)
     request = function.request(inputs, out, arguments)
     call = Allocating(request, arguments[0], sources[0].dtype) if out is None else Prepared(request, arguments[0])
-    # A StringDType holds its array's strings.
-    if keeps and jit.ENABLED and not any(array.dtype.hasobject for array in sources[: 1 if inputs.one_dtype else None]):
+    holds_strings = any(array.dtype.kind == "T" for array in sources[: 1 if inputs.one_dtype else None])
+    if keeps and jit.ENABLED and not holds_strings:  # a StringDType owns the text of its array
         _keep(key, call, len(sources) + request.count, 2 * len(signature))
     return call
 

@@ -12,7 +12,7 @@ from .._engine.runtime.headers import address
 from .._engine.runtime.program import Program, setting_for
 from .._engine.runtime.schedule import Parallel
 from .._engine.runtime.survey import Group
-from .conversion import same_type
+from .conversion import Conversion, same_type
 from .pairs import Pair, all_pairs, has_holes, pairs
 from .request import Cut, Join, Request
 
@@ -54,7 +54,7 @@ class _Lowering:
         if pair.picks is None:
             return [self._plain(pair)]
         picks, strides = pair.picks, (pair.source.strides[pair.axis], pair.target.strides[pair.axis])
-        first, steps = self._plain(pair.piece(0), pair), set(np.diff(picks).tolist())
+        first, steps = self._plain(pair.piece(0), pair.conversion), set(np.diff(picks).tolist())
         value_bytes = _value_bytes(first)
         if len(steps) <= 1:  # a view: one more axis
             axis = Axis(len(picks), strides[0] * min(steps, default=0), strides[1], value_bytes)
@@ -91,33 +91,30 @@ class _Lowering:
         return self._ragged(first) if self.pieces.contiguous and not stacked else []
 
     def _alike(self, first: Pair) -> list[Transfer]:
-        request, whole = self.request, self.whole
+        """Pieces of one layout, each at a position on an axis of the whole."""
+        request = self.request
         axis = request.axes.index(0) if request.join is Join.STACK else request.axis
-        count = len(self.pieces.arrays) if request.join is not Join.STACK else whole.shape[axis]
-        numbers = positions = np.arange(count)
-        size, stride = count, whole.strides[axis]
-        picks = request.picks if axis == request.axis else None
-        if request.cut is Cut.UNSTACK:
-            size, positions = whole.shape[0], numbers if picks is None else picks
-        elif request.join is not Join.STACK:  # as if the axis were two
+        size, stride = self.whole.shape[axis], self.whole.strides[axis]
+        if request.join is not Join.STACK and request.cut is not Cut.UNSTACK:  # as if the axis were two
             length = first.source.size if request.join is Join.FLATTEN else first.source.shape[axis]
-            if request.spans is not None and (request.spans[:, 0] != numbers * length).any():
+            size, stride = len(self.pieces.arrays), stride * length
+            if request.spans is not None and (request.spans[:, 0] != np.arange(size) * length).any():
                 return []
-            stride *= length
-        varies = request.conversion if axis == request.axis else None
-        found = (
-            self.one(first)
-            if first.picks is not None
-            else [self._plain(first, first._replace(conversion=varies or first.conversion))]
-        )
-        shifts = places(count, values=numbers * (_value_bytes(found[0]) if varies else 0))
+
+        # Picks and values go along the pieces, or else within each of them.
+        between = axis == request.axis
+        found = [self._plain(first, request.conversion)] if between else self.one(first)
+        picked = request.picks if between and request.picks is not None else np.arange(size)
+        numbers = np.arange(len(picked))
+        shifts = places(len(picked), values=numbers * _value_bytes(found[0]) * between)
         if self.joins:
-            shifts["source"] = (numbers if picks is None else picks) - first.reads
-            shifts["target_offset"], along = positions * stride, Axis(size, 0, stride)
+            shifts["source"], shifts["target_offset"] = picked - first.reads, numbers * stride
+            whole, positions = Axis(size, 0, stride), numbers
         else:
-            shifts["target"], shifts["source_offset"], along = numbers, positions * stride, Axis(size, stride, 0)
-            found[0].origins["source_offset"] -= positions[0] * stride
-        alike = (transfers.alike(part, shifts, along, positions, self.joins, self.setting) for part in found)
+            shifts["target"], shifts["source_offset"] = numbers, picked * stride
+            found[0].origins["source_offset"] -= picked[0] * stride
+            whole, positions = Axis(size, stride, 0), picked
+        alike = (transfers.alike(part, shifts, whole, positions, self.joins, self.setting) for part in found)
         return [transfer for parts in alike for transfer in parts]
 
     def _ragged(self, first: Pair) -> list[Transfer]:
@@ -160,9 +157,9 @@ class _Lowering:
         first = Transfer(Move(tuple(axes), sizes[0], like.move.cast), places(1))
         return transfers.ragged(first, places(len(starts), length=lengths, **columns), starts, self.joins)
 
-    def _plain(self, pair: Pair, among: Pair | None = None) -> Transfer:
-        """A pair with no picks. If it is the first piece of a larger one, it takes the values of all."""
-        source, target, conversion = pair.source, pair.target, (among or pair).conversion
+    def _plain(self, pair: Pair, of_all: Conversion | None = None) -> Transfer:
+        """A pair with no picks. If it is the first piece of a larger one, it takes the conversion of all."""
+        source, target, conversion = pair.source, pair.target, of_all or pair.conversion
         cast = conversion.cast(source.dtype) if conversion else None
         axes = [Axis(*axis) for axis in zip(target.shape, source.strides, target.strides)]
         if cast and pair.conversion and pair.conversion.varies:

@@ -30,7 +30,7 @@ def nhwc_to_nchw(x: Input, *, out: None = None, **options: Unpack[PicksChannels]
 def nhwc_to_nchw(x: Input, *, out: Out, **options: Unpack[PicksChannels]) -> Out: ...
 @opaque
 def nhwc_to_nchw(
-    x: Input,
+    x: Any,
     *,
     channels: Integers | None = None,
     out: object = None,
@@ -56,8 +56,8 @@ def nhwc_to_nchw(
     if rank is None:
         return perform(NCHW, (x,), out, given)
     if rank == 2:  # gray frames
-        return through_the_door(NCHW_OF_LIST, _items(x), out, given, view=_with_a_channel)
-    return perform(NCHW_OF_LIST, _items(x), out, given)
+        return through_the_door(NCHW_OF_LIST, tuple(x), out, given, view=_with_a_channel)
+    return perform(NCHW_OF_LIST, tuple(x), out, given)
 
 
 @overload
@@ -68,7 +68,7 @@ def nchw_to_nhwc(x: Input, *, out: None = None, **options: Unpack[PicksChannels]
 def nchw_to_nhwc(x: Input, *, out: Out, **options: Unpack[PicksChannels]) -> Out: ...
 @opaque
 def nchw_to_nhwc(
-    x: Input,
+    x: Any,
     *,
     channels: Integers | None = None,
     out: object = None,
@@ -90,7 +90,7 @@ def nchw_to_nhwc(
     given = parallel, dtype, scale, offset, mean, std, channels
     if type(x) is np.ndarray or _item_rank(x) is None:
         return perform(NHWC, (x,), out, given)
-    return perform(NHWC_OF_LIST, _items(x), out, given)
+    return perform(NHWC_OF_LIST, tuple(x), out, given)
 
 
 def _item_rank(x: object) -> int | None:
@@ -103,10 +103,6 @@ def _item_rank(x: object) -> int | None:
 
 def _with_a_channel(frame: Any) -> Any:
     return sliced(frame, (..., None)) if isinstance(frame, shapes.Reader) else frame[..., None]
-
-
-def _items(x: Any) -> tuple:
-    return tuple(x)
 
 
 def _function(orders: dict[int, Dims], channel_axis: int, join: Join) -> Function:

@@ -55,8 +55,8 @@ def group(arrays: tuple, as_targets: bool = False) -> Group:
     """Targets are uniform only if all or none are writable."""
     if len(arrays) == 1 and type(arrays[0]) is np.ndarray:
         return Group(arrays, True, True, arrays[0].flags.c_contiguous, misaligned=address(arrays[0]) % LINE > 0)
-    sides = ((), arrays) if as_targets else (arrays, ())
-    signature = signer()(*sides, ()) if arrays and jit.ENABLED else NO_SIGNATURE
+    sources, targets = ((), arrays) if as_targets else (arrays, ())
+    signature = signer()(sources, targets, ()) if arrays and jit.ENABLED else NO_SIGNATURE
     flags = signature[0]
     one_dtype = not flags & (NOT_ARRAYS | MIXED_DTYPES) or all(array.dtype == arrays[0].dtype for array in arrays)
     if flags & NOT_ARRAYS or not one_dtype:
