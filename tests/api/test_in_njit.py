@@ -65,6 +65,7 @@ def test_transpose_and_copy(rng, shape):
             three_ways(x, axes)
 
 
+@pytest.mark.slow
 def test_errors():
     x = np.ones((2, 3))
     with pytest.raises(np.exceptions.AxisError):

@@ -73,7 +73,8 @@ def test_misaligned_targets_are_relayed(name, joins):
     assert any(plan.recipe.relays and plan.recipe.joins == joins and plan.streams for plan in found)
 
 
-@pytest.mark.parametrize("name", ["shuffle-3", pytest.param("long-runs", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["shuffle-3", "long-runs"])
 def test_streaming_is_reached_and_only_when_planned(python, tmp_path, name):
     code = f"""
         from every_kernel import exercise

@@ -38,6 +38,7 @@ def test_they_start_on_need_sleep_and_end_when_idle(helped):
         move(parallel=False)
         print(threads(), end=" ")
         x = np.ones((400_000, 3), "f4")
+        kernels.unpack(x, 1)  # a compile outlasts an idle helper
         for _ in range(2):
             kernels.unpack(x, 1)
             print(threads(), end=" ")

@@ -40,6 +40,7 @@ def test_under_a_memory_cap(layered):
     assert layered(code).split() == ["True"] * 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["rows", "columns", "shuffled columns", "tiles"])
 def test_100_000_targets_are_not_compared_in_pairs(monkeypatch, rng, layout):
     x = rng.integers(0, 99, (100_000, 2, 2), "u1")
@@ -67,6 +68,7 @@ def test_no_cache_keeps_an_array(rows):
     assert [reference() for reference in references] == [None] * 5
 
 
+@pytest.mark.slow
 def test_plan_caches_are_bounded():
     x = np.zeros((6000, 3), "u1")
 
@@ -107,7 +109,7 @@ def test_memory_is_the_outputs_and_little_else(call, pieces):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("shape", "axis"), [((2**31 + 999, 2), 1), ((2**26 + 999, 65), 1), ((2, 2**31 + 999), 0)])
+@pytest.mark.parametrize(("shape", "axis"), [((2**31 + 2**22, 2), 1), ((2**26 + 999, 65), 1), ((2, 2**31 + 999), 0)])
 def test_offsets_past_four_gigabytes(rng, shape, axis):
     x = np.empty(shape, "u1")
     pattern = rng.integers(0, 256, 1_000_003, "u1")  # a prime length, so that no wrapped offset finds the right byte

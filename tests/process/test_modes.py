@@ -29,6 +29,7 @@ def interrupt(parallel):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parallel", [None, True])
 def test_ctrl_c_in_a_kernel_is_a_plain_keyboard_interrupt(layered, parallel):
     code = f"{INTERRUPTS}check(x.shape, parallel={parallel}); interrupt({parallel})"
