@@ -13,6 +13,7 @@ from unweave.shapes._inside import Dims
 
 from .._engine.plan.recipes import LINE
 from .._engine.runtime.headers import address
+from .pairs import has_holes
 from .request import Cut, Join, Request
 
 ALIGNED_FROM = 32 << 10  # aligning takes a microsecond
@@ -26,9 +27,8 @@ Allocator = Callable[[np.dtype], np.ndarray | tuple[np.ndarray, ...]]
 
 def allocator(request: Request) -> Allocator:
     """A function of the request's dtype that makes its results. Equal pieces may come as one stack."""
-    shape, dtype = request.shape, request.dtype
-    small = request.written < ALIGNED_FROM
-    if request.join is Join.FIELDS and sum(dtype[name].itemsize for name in request.fields) != dtype.itemsize:
+    shape, small = request.shape, request.written < ALIGNED_FROM
+    if request.join is Join.FIELDS and has_holes(request.dtype):
         return functools.partial(np.zeros, shape)
     if request.cut is Cut.ONE or (request.cut is Cut.UNSTACK and small):
         return functools.partial(np.empty if small else array, shape)

@@ -38,6 +38,20 @@ def test_records_of_two_floats_and_an_object():
     assert_same(pack_fields(columns), records)
 
 
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        [("a", "u1"), ("b", np.dtype("u1,i4", align=True))],
+        {"names": ["a", "b"], "formats": ["u4", "u2"], "offsets": [0, 0], "itemsize": 6},
+    ],
+)
+def test_padding_is_zero_where_the_sizes_hide_it(dtype):
+    zeros = np.zeros(50, dtype)
+    for _ in range(3):
+        np.full(zeros.nbytes, 255, "u1")  # freed, so the result is likely to get these bytes
+        assert raw(pack_fields({"a": zeros["a"], "b": zeros["b"]}, dtype)) == bytes(zeros.nbytes)
+
+
 def test_the_default_layout():
     records = pack_fields({"xyz": np.ones((5, 3), "f4"), "id": np.arange(5, dtype=">u2")})
     assert (records.shape, records.dtype) == ((5,), np.dtype([("xyz", "f4", (3,)), ("id", ">u2")]))
