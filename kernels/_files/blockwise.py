@@ -82,7 +82,7 @@ def _outlets(targets: Ends, mappings: Mappings) -> list[Outlet]:
     small = _is_small(tuple(array for array, mapping in zip(arrays, found) if mapping))
     outlets: list[Outlet] = []
     for target, array, mapping in zip(targets, arrays, found):
-        if not isinstance(array, np.ndarray):
+        if not isinstance(array, np.ndarray) and isinstance(target, Reader):
             outlets.append(DatasetOutlet(target) if is_a(array, "h5py", "Dataset") else ZarrOutlet(target))
         elif mapping and mapping.is_shared and not small:
             outlets.append(mapped.MappedOutlet(array, mapping))
