@@ -8,10 +8,9 @@ import numpy as np
 
 from .axes import Axis, Grid, neighbourhood
 from .moves import Setting
-from .recipes import LINE, Recipe, Weave
+from .recipes import LINE, LongRuns, Recipe, Weave
 
-SHEETS_BELOW = 4 << 10  # describing a block takes as long as moving 500 bytes
-SHEETED_BYTES = 16 << 10
+SHEETS_BELOW = 4 << 10  # describing a block takes as long as weaving 500 bytes, or copying 2,000
 MOST_SHEETS = 256
 
 
@@ -47,10 +46,11 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     """Blocks for runs of `run` bytes, walked in the order of the whole. `sheeted` allows sheets."""
     pieces, rows = _block_shape(recipe, grid, run, setting)
     parts = 1 if isinstance(recipe, Weave) or run < LINE else -(-run // setting.block_bytes)
+    small = SHEETS_BELOW * (4 if isinstance(recipe, LongRuns) else 1)
     lengths, sheeted_lengths = grid.others(axes), dict[Axis, int]()
-    if sheeted and (pieces, rows) == (grid.pieces.size, grid.rows.size) and pieces * rows * run < SHEETS_BELOW:
+    if sheeted and (pieces, rows) == (grid.pieces.size, grid.rows.size) and pieces * rows * run < small:
         free = [axis for axis, length in lengths.items() if length == 1 and not axis.values]
-        most = min(MOST_SHEETS, min(SHEETED_BYTES, setting.block_bytes) // (pieces * rows * run))
+        most = min(MOST_SHEETS, min(4 * small, setting.block_bytes) // (pieces * rows * run))
         sheeted_lengths = dict(zip(free, neighbourhood(free, most)))
         lengths |= sheeted_lengths
 

@@ -8,7 +8,7 @@ from . import blocks, staging, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen, merge
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
-from .recipes import LINE, LongRuns, Recipe, ShortRuns, Weave, target_size
+from .recipes import CHUNK, LINE, LongRuns, Recipe, ShortRuns, Weave, target_size
 from .staging import Staging
 
 
@@ -42,9 +42,11 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     if cast and _is_dense(move, axes, width):  # only its values kept this axis out of the run
         width, cast = width * axes.pop(0).size, cast._replace(per_element=True)
     run = width * listed.length // listed.axis.size if listed else width
-    grid = grids(axes, listed and listed.axis, bool(listed and listed.joins))[0]
+    grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
     if run < LINE:
         grid = lengthen(grid, axes)
+    elif others and grid.rows.size < SHORT_AXIS < grid.pieces.size:  # a piece is dear to describe, and a row is free
+        grid = others[0]
     recipe = LongRuns() if run >= LINE and not cast else ShortRuns(cast)
     return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), setting.outgrows_cache)
 
@@ -77,9 +79,12 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
 
 
 def _gather_is_quicker(woven: Plan, width: int) -> bool:
-    """Small sheets of a weave cost 2 to 5 for elements of 8 to 16 bytes, and a gather 1.5 to 3."""
-    elements = woven.grid.pieces.size * woven.grid.rows.size * woven.width // width
-    return elements < SHORT_AXIS or (width >= 8 and woven.grid.pieces.size > 1 and bool(woven.blocks.sheets))
+    """Small sheets of a weave cost 2 to 7 for wide elements or very narrow tiles, and a gather 1.5 to 4."""
+    pieces, rows = woven.grid.pieces.size, woven.grid.rows.size
+    narrow = isinstance(woven.recipe, Weave) and woven.recipe.tiled and woven.recipe.extent < CHUNK
+    if pieces * rows * woven.width < SHORT_AXIS * width:
+        return True
+    return bool(woven.blocks.sheets) and (narrow or (width >= 8 and pieces > 1))
 
 
 def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:
