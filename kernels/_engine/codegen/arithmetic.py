@@ -80,8 +80,9 @@ class _Lanes:
             name = f"llvm.fpto{'s' if target.kind == 'signed' else 'u'}i.sat.v{self.count}i64.v{self.count}f64"
             return self.emitter.call(name, self.bits(8), x)
         low, high = (_all(x, float(limit)) for limit in _limits(target))
-        if target.kind == "signed":
-            x = builder.select(self.is_nan(x), _all(x, 0.0), x)
+        x = builder.select(
+            self.is_nan(x), _all(x, 0.0), x
+        )  # also where `low` is 0: Arm's maximum lets some NaNs through
         x = builder.select(builder.fcmp_ordered(">", x, low), x, low)
         x = builder.select(builder.fcmp_ordered("<", x, high), x, high)
         # This sum has no bits after the point, so the adder rounds, and its low bits are the integer.
