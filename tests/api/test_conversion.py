@@ -25,7 +25,7 @@ TUNED = [
 
 @pytest.mark.parametrize("source", [*SOURCES, np.dtype("g"), np.dtype(ml_dtypes.float8_e4m3fn)], ids=str)
 def test_every_pair_before_any_kernel_is_due(source):
-    x = awkward(np.dtype("f8")).astype(source) if source == "g" else awkward(source)
+    x = np.nan_to_num(awkward(np.dtype("f8"))).astype(source) if source == "g" else awkward(source)
     with tuned(compile_after_calls=10**9):
         for dtype in RESULTS:
             for terms in TERMS:

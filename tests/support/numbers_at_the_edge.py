@@ -30,5 +30,5 @@ def awkward(dtype, size=4096):
     with np.errstate(over="ignore"):
         x[: len(edges)] = np.array(edges, dtype)
         if dtype.kind not in "iu":
-            x[-size // 4 :] = np.random.default_rng(0).normal(0, 200, size // 4).astype(dtype)
+            x[-(size // 4) :] = np.random.default_rng(0).normal(0, 200, size // 4).astype(dtype)
     return x
