@@ -8,7 +8,6 @@ pytestmark = pytest.mark.slow
 PARTS = 4
 
 
-@pytest.mark.every_kernel
 @pytest.mark.parametrize("part", range(PARTS))
 def test_no_kernel_leaves_its_buffers(python, part):
     names = list(KERNELS)[part::PARTS]

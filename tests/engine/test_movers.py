@@ -48,6 +48,7 @@ class Margins:
         assert (np.concatenate(self.margins) == FILLER).all()
 
 
+@pytest.mark.every_kernel
 @pytest.mark.parametrize("name", EACH)
 def test_each_entry_reaches_the_kernel_that_it_names(name):
     _, kernel, has_what_it_says = KERNELS[name]
