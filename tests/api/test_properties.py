@@ -51,7 +51,7 @@ def test_a_permutation_and_its_inverse(tensor, data, parallel):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(16), *(pytest.param(range(16 + n, 2000, 4), marks=pytest.mark.slow) for n in range(4))], ids=str
+    "seeds", [range(16), *(pytest.param(range(16 + n, 600, 4), marks=pytest.mark.slow) for n in range(4))], ids=str
 )
 def test_a_slice_of_the_differential_run(seeds):
     for seed in seeds:

@@ -116,6 +116,11 @@ KERNELS = {
         SHUFFLE,
         lambda plan: plan.recipe.cast.per_element,
     ),
+    "cell-widening": (
+        view("u1", (4,), lambda x: x[:, 0], to="f8"),
+        SHUFFLE,
+        lambda plan: plan.recipe.rows * plan.width < plan.recipe.vector,
+    ),
     "cell-fill": (
         view("u2", (1,), lambda x: np.broadcast_to(x, (len(x), 300))),
         SHUFFLE,

@@ -52,7 +52,8 @@ def stages(weave: Weave) -> list[list[np.ndarray]]:
     ragged = len(set(weave.widths)) > 1 or any(offset % width for offset in (*weave.offsets, row_bytes))
     columns = row_bytes // width
     padded_few = slot > width and not weave.tiled and columns <= 3
-    if ragged or weave.cell or not columns or slot > weave.vector // 2 or padded_few:
+    fills_registers = columns and slot <= weave.vector // 2 and weave.rows * slot % weave.vector == 0
+    if ragged or weave.cell or padded_few or not fills_registers:
         return []  # each register is gathered straight from the other side
     grid = np.full((weave.rows, columns, slot), UNUSED)
     grid[..., :width] = np.arange(weave.rows * row_bytes).reshape(weave.rows, columns, width)
