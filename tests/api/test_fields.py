@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from oracle import assert_fresh, assert_same, converted, random_array, raw
+from oracle import assert_fresh, assert_same, assign_fields, converted, random_array, raw
 
 from unweave.kernels import concat, copy, pack, pack_fields, split, unpack, unpack_fields
 
@@ -17,8 +17,7 @@ def test_there_and_back(rng, shape, align):
         assert_same([*columns.values()], [view[name] for name in columns])
         assert_fresh(columns.values(), view)
         expected = np.zeros(view.shape, view.dtype)
-        for name in columns:
-            expected[name] = view[name]
+        assign_fields(expected, view)
         assert_same(pack_fields(columns, view.dtype), expected)  # so its padding is zero
 
 

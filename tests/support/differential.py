@@ -8,7 +8,7 @@ import math
 import sys
 
 import numpy as np
-from oracle import assert_fresh, assert_same, converted, pieces_of, random_array, raw
+from oracle import assert_fresh, assert_same, assign_fields, converted, pieces_of, random_array, raw
 from tuned import as_if_large, as_shipped, eagerly, generally
 
 from unweave import kernels, shapes

@@ -49,6 +49,14 @@ def _clipped(integers, dtype):
     return np.asarray(np.clip(integers, limits.min, limits.max)).astype(dtype)
 
 
+def assign_fields(target, source):
+    """Newer NumPy copies a record's padding too."""
+    if not target.dtype.names:
+        target[...] = source
+    for name in target.dtype.names or ():
+        assign_fields(target[name], source[name])
+
+
 def assert_same(obtained, expected):
     """Arrays, or sequences of them, with equal shapes, dtypes and bytes."""
     if isinstance(expected, list | tuple):
