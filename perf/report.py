@@ -60,8 +60,8 @@ def _machine() -> Figures:
 def _peers() -> Figures:
     from perf import charts  # only the report needs matplotlib
 
-    default = peers.measure(cases.listed(), os.cpu_count() or 1, list(peers.MODES))
-    serial = peers.measure(cases.listed(), 1, ["allocating"], rounds=5)
+    default = peers.measure(cases.listed(), os.cpu_count() or 1, list(peers.MODES), rounds=5)
+    serial = peers.measure(cases.listed(), 1, ["allocating"], rounds=3)
     runs = {
         "default threads": (default, "allocating"),
         "with `out=`": (default, "out"),

@@ -217,17 +217,8 @@ class Case:
         columns = {name: records[name].copy() if self.chance(0.9) else records[name] for name in records.dtype.names}
         out = self.target(records) if self.chance(0.5) else None
         expected = np.ndarray(records.shape, records.dtype, np.full(records.nbytes, FILLER * (out is not None), "u1"))
-        for name, column in columns.items():
-            assign(expected[name], column)
+        assign_fields(expected, records)
         assert_same(kernels.pack_fields(columns, records.dtype, out=out, parallel=self.parallel), expected)
-
-
-def assign(target, source):
-    """Field by field, since NumPy 2.5 also copies the padding of a nested record."""
-    for name in target.dtype.names or ():
-        assign(target[name], source[name])
-    if not target.dtype.names:
-        target[...] = source
 
 
 def taken(x, indices, axis):
