@@ -13,7 +13,7 @@ from unweave import kernels
 
 PIECES = [2, 3, 4, 6, 8, 13, 20, 25, 32, 64, 385, 1024, 4096]
 WIDTHS = [1, 2, 3, 4, 8]
-SIZES = [100_000, 2_000_000, 25_000_000, 256_000_000]
+SIZES = [100_000, 2_000_000, 25_000_000]
 
 
 class Cell(NamedTuple):
