@@ -16,7 +16,7 @@ DTYPES = ["u1", "u1", "u2", "u2", "V3", "u4", "u4", "u4", "V6", "u8", "u8", "V12
 COUNT = 1000
 SMALLEST, LARGEST = 1_000_000, 30_000_000
 LONGEST_STEP = 4
-RETIMED = 10  # the worst of a thousand short timings is mostly noise, so this many of each kind get a longer one
+RETIMED = 10  # the worst of a thousand short timings is mostly noise, so the worst of each kind get a longer one
 
 
 class Cell(NamedTuple):
@@ -67,27 +67,27 @@ def _random_shape(rng: np.random.Generator, itemsize: int) -> list[int]:
 def measure(numbers: Iterable[int], seed: int = 0) -> list[Cell]:
     source, targets = noise(LARGEST * LONGEST_STEP), [np.ones(LARGEST, np.uint8) for _ in range(2)]
     cells = {number: _cell(source, targets, seed, number, rounds=1) for number in progress(numbers)}
-    for cell in worst(list(cells.values()), RETIMED):
-        cells[cell.number] = _cell(source, targets, seed, cell.number, rounds=5)
+    retimed: set[int] = set()
+    while hasty := {cell.number for cell in worst(list(cells.values()), RETIMED)} - retimed:
+        cells |= {number: _cell(source, targets, seed, number, rounds=9) for number in hasty}
+        retimed |= hasty
     return list(cells.values())
 
 
 def _cell(source: np.ndarray, targets: list[np.ndarray], seed: int, number: int, rounds: int) -> Cell:
     view, dense = random_view(source, seed, number)
     obtained, expected = (target[: view.nbytes] for target in targets)
+    out = np.ndarray(view.shape, view.dtype, obtained)
     calls = {
-        "unweave": functools.partial(
-            kernels.copy, view, out=np.ndarray(view.shape, view.dtype, obtained), parallel=False
-        ),
+        "unweave": functools.partial(kernels.copy, view, out=out, parallel=False),
         "copy": functools.partial(np.copyto, obtained, source[: view.nbytes]),
     }
-    numpy = functools.partial(np.copyto, np.ndarray(view.shape, view.dtype, expected), view)
     warm_up(calls["unweave"], view.nbytes)
-    seconds = {"NumPy": once(numpy)}
+    seconds = {"NumPy": once(functools.partial(np.copyto, np.ndarray(view.shape, view.dtype, expected), view))}
     assert np.array_equal(obtained, expected), f"unweave is wrong on view {number} of seed {seed}"
     seconds |= race(calls, rounds + 1)
     if seconds["NumPy"] < 3 * seconds["unweave"]:  # close enough for NumPy's cold cache to matter
-        seconds |= race(calls | {"NumPy": numpy}, rounds)
+        seconds |= race(calls | {"NumPy": functools.partial(np.copyto, out, view)}, rounds)
     return Cell(number, view, dense, seconds["unweave"] / seconds["copy"], seconds["unweave"] / seconds["NumPy"])
 
 
