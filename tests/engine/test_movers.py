@@ -138,6 +138,13 @@ def test_short_axes_folded_into_tiles(rng, shape, dtype):
         assert_same(kernels.transpose(view, out=np.empty_like(view.T, order="C")[::-1, ::-1]), view.T)
 
 
+def test_tiles_step_over_gaps_that_are_no_whole_elements(rng):
+    column = random_array(rng, (70, 90), "u2,u1")["f0"]
+    with plans() as found:
+        assert_same(kernels.unpack(column, 1), pieces_of(column, 1))
+    assert found[0].recipe.lane_step == 3
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["u1", "u4"])
 def test_tiles_of_every_width(rng, dtype):

@@ -26,7 +26,7 @@ class Access(NamedTuple):
 def whole_accesses(weave: Weave) -> list[Access]:
     """The whole's bytes, from the first that a piece owns to the last and never beyond."""
     if weave.tiled:
-        return [Access(row, 0, row * weave.extent + np.arange(weave.extent)) for row in range(weave.rows)]
+        return [Access(row, 0, row * weave.row_bytes + np.arange(weave.extent)) for row in range(weave.rows)]
     lowest = min(0, (weave.rows - 1) * weave.pitch)
     end = (weave.rows - 1) * abs(weave.pitch) + weave.extent
     size = min(LINE, end)
@@ -49,15 +49,18 @@ def stages(weave: Weave) -> list[list[np.ndarray]]:
     """The stages between the two sides, in the order that the bytes pass them."""
     width, row_bytes = weave.widths[0], weave.row_bytes
     slot = power_of_two_above(width)  # an element of 3 bytes travels in a slot of 4
-    ragged = len(set(weave.widths)) > 1 or any(offset % width for offset in (*weave.offsets, row_bytes))
-    columns = row_bytes // width
+    off_grid = not weave.tiled and any(offset % width for offset in (*weave.offsets, row_bytes))
+    ragged = len(set(weave.widths)) > 1 or off_grid
+    # A tile drops its gaps as it loads, and a shuffle sorts them like pieces.
+    starts = sorted(weave.offsets) if weave.tiled else range(0, row_bytes - width + 1, width)
+    columns = len(starts)
     padded_few = slot > width and not weave.tiled and columns <= 3
     fills_registers = columns and slot <= weave.vector // 2 and weave.rows * slot % weave.vector == 0
     if ragged or weave.cell or padded_few or not fills_registers:
         return []  # each register is gathered straight from the other side
     grid = np.full((weave.rows, columns, slot), UNUSED)
-    grid[..., :width] = np.arange(weave.rows * row_bytes).reshape(weave.rows, columns, width)
-    grid[:, [column * width not in weave.offsets for column in range(columns)]] = UNUSED
+    grid[..., :width] = np.add.outer(np.arange(weave.rows) * row_bytes, np.add.outer(starts, np.arange(width)))
+    grid[:, [start not in weave.offsets for start in starts]] = UNUSED
     if weave.tiled and slot <= CHUNK <= columns * slot:
         found = _transpose(grid, weave.vector // CHUNK, weave.joins)
     else:

@@ -100,7 +100,7 @@ class Weave(NamedTuple):
     @property
     def row_bytes(self) -> int:
         """What a step covers of one row, gaps included."""
-        return self.extent if self.tiled else abs(self.pitch)
+        return len(self.offsets) * abs(self.lane_step) if self.tiled else abs(self.pitch)
 
     @property
     def lane_step(self) -> int:

@@ -151,7 +151,8 @@ def _shuffle(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | No
 def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     lane, pitch, count = grid.stride_in_whole(grid.pieces), grid.stride_in_whole(grid.rows), grid.pieces.size
     rows, vector = _step(move, grid, (width,), setting.vector)
-    if move.spacing is Spacing.RAGGED or abs(lane) != width or not rows:
+    widest_lane = width if grid.joins else LINE  # gaps can be read, but not written
+    if move.spacing is Spacing.RAGGED or not rows or not width <= abs(lane) <= widest_lane:
         return None
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
     lanes, most = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES
@@ -160,10 +161,12 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         most, rows, vector = LINE, min(rows, 32 // width), min(vector, 32)
     elif (grid.folded_rows[0].source if grid.folded_rows else pitch) % 1024 == 0 and width == 1:
         most = 2 * TILE_LANES
-    lanes = min(lanes, most, LINE // power_of_two_above(width), 32 * LINE // (rows * width))
+    if width.bit_count() > 1:  # padding spills registers: elements of 6 bytes cost 2.3 by eights, and 1.6 by fours
+        most = min(most, max(2, LINE // 2 // power_of_two_above(width)))
+    lanes = min(lanes, most, LINE // power_of_two_above(abs(lane)), 32 * LINE // (rows * width))
     if lanes < 2 or lanes * width < 4:
         return None
-    starts = tuple(range(0, power_of_two_below(lanes) * width, width))
+    starts = tuple(index * abs(lane) for index in range(power_of_two_below(lanes)))
     return Weave(
         joins=grid.joins,
         tiled=True,
