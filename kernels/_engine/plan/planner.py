@@ -79,12 +79,10 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
 
 
 def _gather_is_quicker(woven: Plan, width: int) -> bool:
-    """Small sheets of a weave cost 2 to 7 for wide elements or very narrow tiles, and a gather 1.5 to 4."""
-    pieces, rows = woven.grid.pieces.size, woven.grid.rows.size
-    narrow = isinstance(woven.recipe, Weave) and woven.recipe.tiled and woven.recipe.extent < CHUNK
-    if pieces * rows * woven.width < SHORT_AXIS * width:
-        return True
-    return bool(woven.blocks.sheets) and (narrow or (width >= 8 and pieces > 1))
+    """Tiny sheets and very narrow tiles cost 2 to 7, and a gather 1.5 to 4 if it can slice their elements."""
+    size = woven.grid.pieces.size * woven.grid.rows.size * woven.width
+    narrow = isinstance(woven.recipe, Weave) and woven.recipe.tiled and sum(woven.recipe.widths) < CHUNK
+    return width < staging.SLICED_BELOW and size < (blocks.SHEETS_BELOW if narrow else SHORT_AXIS * width)
 
 
 def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:

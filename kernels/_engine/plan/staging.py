@@ -21,6 +21,7 @@ from .moves import Setting
 from .recipes import CHUNK, LINE, Gather
 
 ROW_ELEMENTS = 128  # enough to repay the start of a loop
+SLICED_BELOW = 8  # bytes in an element
 WIDEST_GAP, MOST_INFLATED = 48, 5  # small gaps are copied along
 # An element picked alone takes one cycle. These are for a register on its way in or out, and for starting a row.
 SLICED_CYCLES, ROW_CYCLES = 3, 30
@@ -89,7 +90,7 @@ def _ways(staging: Staging, block: list[Axis], width: int, vector: int) -> Itera
 
     unit = math.gcd(4, width, *(axis.source for axis in block))
     units = [Axis(width // unit, unit, unit), *block]
-    for fullness in (0.5, 0.7, 0.9) if width < 8 else ():
+    for fullness in (0.5, 0.7, 0.9) if width < SLICED_BELOW else ():
         sliced = way(Gather(unit, vector), units, _cell(units, fullness))
         if _dense_elements(sliced.staging.inner, unit) * unit >= CHUNK:
             yield sliced
