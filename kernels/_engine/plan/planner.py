@@ -75,7 +75,9 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     cut = _cut(move, weave, grid, axes, mean_run, setting)
     relay = weaves.relay_bytes(move, weave, grid, cut, setting.misaligned) if setting.outgrows_cache else 0
     collides = weaves.targets_collide(grid) and setting.written >= setting.tuning.stream_colliding_from
-    return Plan(weave._replace(relays=relay > 0), grid, run, cut, setting.outgrows_cache or collides, relay)
+    mostly_edges = bool(cut.sheets) and setting.misaligned  # streaming the few lines between costs 2.0 for 1.3
+    streams = (setting.outgrows_cache or collides) and not mostly_edges
+    return Plan(weave._replace(relays=relay > 0), grid, run, cut, streams, relay)
 
 
 def _gather_is_quicker(woven: Plan, width: int) -> bool:

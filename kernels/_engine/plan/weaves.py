@@ -181,8 +181,9 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
 
 
 def targets_collide(grid: Grid) -> bool:
+    """Not those of folded rows, which are too short to stream: that would cost 2.0 for 1.6."""
     stride = grid.rows.target if grid.joins else grid.pieces.target
-    return grid.pieces.size > 8 and stride != 0 and stride % 2048 == 0
+    return not grid.folded_rows and grid.pieces.size > 8 and stride != 0 and stride % 2048 == 0
 
 
 def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, misaligned: bool) -> int:
@@ -200,6 +201,7 @@ def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, misaligned
         streams_as_is = not weave.tiled or (weave.writes_lines and rows.target % LINE == 0 and not edges_matter)
         needed = 2 * (LINE + count * weave.target_bytes) if gapless and not streams_as_is else 0
     else:
-        uneven = pieces.target % LINE if pieces.target else misaligned
+        # A lone target needs none: its steps start at a row that starts a line.
+        uneven = pieces.target % LINE if pieces.target else misaligned and (count > 1 or rows.target % 32 == 0)
         needed = count * (LINE + weave.target_bytes) if uneven else 0
     return needed if needed <= RELAY_BYTES else 0
