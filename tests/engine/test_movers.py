@@ -138,6 +138,15 @@ def test_short_axes_folded_into_tiles(rng, shape, dtype):
         assert_same(kernels.transpose(view, out=np.empty_like(view.T, order="C")[::-1, ::-1]), view.T)
 
 
+@pytest.mark.parametrize("dtype", ["u4", pytest.param("u1", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("shape", "axes"), [((19, 5001), (1, 0)), ((19, 1667, 3), (2, 1, 0))])
+def test_many_short_pieces_are_taken_in_sheets(rng, shape, axes, dtype):
+    x = random_array(rng, shape, dtype)[:, ::-1]
+    with as_if_large(block_bytes=1 << 20, block_pieces=1024, helpers_from=1 << 30), plans() as found:
+        assert_same(kernels.transpose(x, axes), x.transpose(axes))
+    assert found[0].blocks.sheets
+
+
 def test_tiles_step_over_gaps_that_are_no_whole_elements(rng):
     column = random_array(rng, (70, 90), "u2,u1")["f0"]
     with plans() as found:

@@ -67,6 +67,18 @@ def test_reversing_the_axes_of_an_image_is_tiled(planned, shape):
     assert names(planned) == {"vector tiles"}
 
 
+@pytest.mark.parametrize(("size", "is_brief"), [(1 << 20, False), (1 << 26, True)])
+def test_short_rows_of_a_large_move_prefetch_the_next_block(planned, size, is_brief):
+    with mock.patch.object(machine, "cache_bytes", lambda: 32 << 20):
+        kernels.copy(np.empty((size // 6000, 2000, 3), "u1")[:, ::-1], parallel=False)
+    assert planned[0].blocks.is_brief == is_brief
+
+
+def test_a_fill_is_walked_in_the_order_of_its_target(planned):
+    kernels.copy(np.broadcast_to(np.empty((300, 200), "u1").T[..., None], (200, 300, 500)), parallel=False)
+    assert [loop.target for loop in planned[0].blocks.sheets] == [500]
+
+
 def test_whole_jobs_are_one_shuffle_each(planned):
     frames, records = [np.zeros((40, 200, 4), "u1") for _ in range(5)], np.zeros(5000, "f4,f4,u2,u1")
     kernels.concat(kernels.split(frames[0], sizes=[3, 1], axis=-1), -1)

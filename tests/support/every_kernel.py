@@ -138,6 +138,13 @@ KERNELS = {
         TILES,
         lambda plan: plan.grid.folded_pieces and plan.recipe.folds_rows,
     ),
+    "tiles-stepped": (view("u2", (100,), lambda x: x[:, ::3].T), TILES, lambda plan: plan.recipe.lane_step == 6),
+    "tiles-stepped-back": (view("u8", (73,), lambda x: x[:, ::-4].T), TILES, lambda plan: plan.recipe.lane_step == -32),
+    "tiles-narrowed": (
+        view("u8", (6, 3), lambda x: x.reshape(6, -1)[:, ::-1].T),
+        TILES,
+        lambda plan: plan.grid.pieces.size < 1000,
+    ),
     "gather-picking": (view("V12", (2, 2, 2, 2, 2, 2), scrambled), GATHER, lambda plan: not plan.recipe.width),
     "gather-slicing": (view("u1", (2, 3, 4, 3, 2, 2), scrambled), GATHER, lambda plan: plan.recipe.width == 1),
     "short-runs": (pieces("V40", 3), SHORT, lambda plan: plan.width == 40),

@@ -15,19 +15,22 @@ def long_runs(block: Any) -> None:
     """Unpack as the textbook has it: outer_size x num_split runs of copy_size, read once and in order."""
     outer_size, num_split, streams = block.rows, block.count, block.streams != 0
     rows_ahead = 2 + AHEAD // (num_split * max(LINE, run_at(block.runs).size))
+    runs, by_rows = block.runs, outer_size > rows_ahead and block.sheet_count == 1
+    next_block = (block.next_source, block.next_target) if block.is_brief or block.sheet_count == 1 else (0, 0)
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
+        source_shift, target_shift = sheet.source, sheet.target
         for outer in range(outer_size):
             for piece in range(num_split):
-                run = run_at(block.runs + piece * RUN_BYTES)
+                run = run_at(runs + piece * RUN_BYTES)
                 if run.target == NOWHERE:
                     continue
-                source = run.source + sheet.source + outer * run.source_step
-                target = run.target + sheet.target + outer * run.target_step
+                source = run.source + source_shift + outer * run.source_step
+                target = run.target + target_shift + outer * run.target_step
                 copy_size = run.size
-                source_ahead, target_ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
-                if outer_size <= rows_ahead or block.sheet_count > 1:
-                    source_ahead, target_ahead = block.next_source, block.next_target
+                source_ahead, target_ahead = next_block
+                if by_rows:
+                    source_ahead, target_ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
                 if copy_size < MEMCPY_FROM:
                     aligned = streams and (target | copy_size) % LINE == 0
                     copy_run(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
@@ -41,8 +44,10 @@ def long_runs(block: Any) -> None:
                         prefetch(None, (target + target_ahead + copy_size,))
                         memcpy(target, source, head)
                         memcpy(target + tail, source + tail, copy_size - tail)
+                    # A lone piece goes on in another row, wherever that lies.
+                    beyond = AHEAD if num_split > 1 else source_ahead - max(0, copy_size - AHEAD)
                     for offset in range(head, tail, LINE):
-                        prefetch(None, (source + offset + AHEAD,))
+                        prefetch(None, (source + offset + (AHEAD if offset + AHEAD < copy_size else beyond),))
                         stream_line(None, (target + offset, source + offset))
 
 

@@ -14,10 +14,11 @@ from .pointers import record, viewer
 
 # `pieces` lists the runs' addresses on the pieces' side again, densely, and `values` those of their conversions.
 # `streams` asks for stores that pass the cache. `next_source` and `next_target` are the way to the following block.
+# If this one `is_brief`, that is what to prefetch.
 # `row_offsets` lists where the rows lie in the source, if they are folded.
 BLOCK = record(
     "runs pieces values count rows sheets sheet_count streams value_step term_step scratch stage "
-    "next_source next_target row_offsets"
+    "next_source next_target is_brief row_offsets"
 )
 RUN = record("source target size source_step target_step")
 SHEET = record("source target")

@@ -4,15 +4,25 @@ from typing import Any
 
 from ..plan.recipes import LINE, Weave
 from .pointers import WORD, memcpy, words_at
-from .steps import stream_line
+from .steps import AHEAD, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 from .weave_steps import weave_step
+
+
+def _looking_ahead(recipe: Weave) -> tuple[int, int, int]:
+    """Prefetch distances within a block: in a whole with no gaps, in the table of folded rows, and in a piece."""
+    # Two steps in a piece. But the targets of tiles are so many that the cache holds less of each.
+    step_bytes = recipe.in_piece(recipe.rows * recipe.widths[0])
+    in_piece = 2 * (LINE if recipe.tiled and not recipe.joins else max(LINE, step_bytes))
+    in_whole = AHEAD // 2 if recipe.tiled else AHEAD if recipe.pitch > 0 else -2 * AHEAD
+    return 0 if recipe.folds_rows or recipe.lane_step < 0 else in_whole, recipe.rows * WORD, in_piece
 
 
 def weaving(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
     width, lead, folds_rows = recipe.widths[0], recipe.lead, recipe.folds_rows
     row_bytes = recipe.pitch if joins else recipe.in_piece(width)  # in the first target
+    in_whole, in_table, in_piece = _looking_ahead(recipe)
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
@@ -20,6 +30,9 @@ def weaving(recipe: Weave) -> Mover:
         start, pitch = (run.target, run.target_step) if joins else (run.source, run.source_step)
         pieces, values, term_step, may_stream = block.pieces, block.values, block.term_step, block.streams != 0
         first_target = run.target - lead if joins else run.target
+        ahead = (step_rows * pitch + in_whole * (pitch == count * width) if tiled else in_whole), in_table, in_piece
+        if block.is_brief:
+            ahead = (block.next_target, 0, block.next_source) if joins else (block.next_source, 0, block.next_target)
         for index in range(block.sheet_count):
             sheet = sheet_at(block.sheets + index * SHEET_BYTES)
             whole, shift = (start + sheet.target, sheet.source) if joins else (start + sheet.source, sheet.target)
@@ -37,6 +50,8 @@ def weaving(recipe: Weave) -> Mover:
             for piece in range(count if may_stream and not joins else 0):  # each step of a join checks for itself
                 own = run_at(block.runs + piece * RUN_BYTES)
                 misfit |= 0 if own.target == NOWHERE else own.target + shift + row_origin * own.target_step
+                if misfit % LINE:
+                    break
             streams = may_stream and misfit % LINE == 0
             # Streaming into a line that an overlapping step also stores costs as much as eight lines.
             origin, step, end = (lane_origin, lanes, count) if joins and tiled else (row_origin, step_rows, rows)
@@ -48,7 +63,8 @@ def weaving(recipe: Weave) -> Mover:
                 for lane in range(lane_origin, count, lanes):
                     first = min(max(lane, 0), count - lanes)
                     aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest
-                    weave_step(recipe, (aligned, here, below, first, pieces, count, row, shift, values, term_step))
+                    where = here, below, first, pieces, count, row, shift
+                    weave_step(recipe, (aligned, *where, values, term_step, *ahead))
 
     return weave
 
@@ -56,6 +72,7 @@ def weaving(recipe: Weave) -> Mover:
 def relaying(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
     piece_bytes, folds_rows = recipe.target_bytes, recipe.folds_rows
+    width, (in_whole, in_table, in_piece) = recipe.widths[0], _looking_ahead(recipe)
 
     def relay(block: Any) -> None:
         """`weave` for targets that do not start on a line, and so cannot be streamed from the registers.
@@ -71,6 +88,7 @@ def relaying(recipe: Weave) -> Mover:
         rows, count, run = block.rows, block.count if tiled else lanes, run_at(block.runs)
         whole, pitch = (run.target, run.target_step) if joins else (run.source, run.source_step)
         pieces, slots, values, term_step = block.pieces, block.scratch, block.values, block.term_step
+        ahead = (step_rows * pitch + in_whole * (pitch == count * width) if tiled else in_whole), in_table, in_piece
         targets, step_bytes = (1, count * piece_bytes) if joins else (count, piece_bytes)
         full = (slots + WORD * count + 2 * LINE - 1) // LINE * LINE
         # A tile refills just the slots that were emptied before it, but the rows of a join need a second slot.
@@ -96,7 +114,7 @@ def relaying(recipe: Weave) -> Mover:
                     if not joins or piece == count - 1:
                         memcpy((empty if joins else slot) - LINE, slot + piece_bytes - LINE, LINE)
                 first = min(lane, count - lanes)
-                weave_step(recipe, (False, start, below, first, table, count, table_row, 0, values, term_step))
+                weave_step(recipe, (False, start, below, first, table, count, table_row, 0, values, term_step, *ahead))
             full, empty = empty, full
             if step == 0 or step == last:  # hand the line before to the slots, or take it back
                 for piece in range(targets):

@@ -13,7 +13,7 @@ from .arithmetic import convert
 from .emitter import Emitter, Value
 from .networks import Access
 from .registers import Registers
-from .steps import AHEAD, step
+from .steps import step
 
 
 @step
@@ -54,17 +54,18 @@ def _weave(
     shift: Value,
     values: Value,
     term_step: Value,
+    whole_ahead: Value,
+    rows_ahead: Value,
+    piece_ahead: Value,
     *,
     streams: bool,
 ) -> None:
     """Load one side, pass it through the network and store the other.
 
     `pieces` and `values` are tables of `count` addresses. `shift` is added to each of `pieces`.
+    It prefetches so many bytes ahead on each side, and folded rows from so many bytes further on in their table.
     """
     builder, cast = emitter.builder, weave.cast
-    # Within a piece, prefetch two steps ahead. The targets of tiles are so many that the cache holds less of each.
-    step_bytes = weave.in_piece(weave.rows * weave.widths[0])
-    ahead = 2 * (LINE if weave.tiled and not weave.joins else max(LINE, step_bytes))
 
     @cache
     def row_start(index: int) -> Value:
@@ -92,7 +93,7 @@ def _weave(
             return emitter.load(emitter.add(row_start(access.owner), access.offset), access.labels.size)
         address, size = in_piece(entry(pieces, access), access), weave.in_piece(access.labels.size)
         for line in range(0, size, LINE):
-            emitter.prefetch(emitter.add(address, line + ahead))
+            emitter.prefetch(emitter.add(emitter.add(address, piece_ahead), line))
         return converted(emitter.load(address, size), access)
 
     def store(access: Access, vector: Value) -> None:
@@ -101,7 +102,8 @@ def _weave(
             return
         start = entry(pieces, access)
         with builder.if_then(cgutils.is_not_null(builder, start)) if weave.skips else nullcontext():
-            emitter.write(in_piece(start, access), converted(vector, access), streams, None if weave.relays else ahead)
+            ahead = None if weave.relays else piece_ahead
+            emitter.write(in_piece(start, access), converted(vector, access), streams, ahead)
 
     sources, targets = networks.whole_accesses(weave), networks.piece_accesses(weave)
     if weave.joins:
@@ -111,7 +113,7 @@ def _weave(
     pinned = weave.tiled and weave.widths[0].bit_count() > 1
     for index, stage in enumerate(networks.stages(weave)):
         registers = registers.then(stage, pinned and not weave.joins and index == 0)
-    upcoming = _upcoming_lines(emitter, weave, whole, pitch, count, first)
+    upcoming = _upcoming_lines(emitter, weave, emitter.add(whole, whole_ahead), pitch, rows_ahead, count, first)
     lines = 0 if weave.joins and (streams or weave.relays) else -(-weave.rows * weave.row_bytes // LINE)
     for index, access in enumerate(targets):
         for _ in range(lines * index // len(targets), lines * (index + 1) // len(targets)):
@@ -120,24 +122,23 @@ def _weave(
 
 
 def _upcoming_lines(
-    emitter: Emitter, weave: Weave, whole: Value, pitch: Value, count: Value, first: Value
+    emitter: Emitter, weave: Weave, below: Value, pitch: Value, rows_ahead: Value, count: Value, first: Value
 ) -> Iterator[Value]:
-    """The lines of the whole that a step should prefetch.
+    """The lines of the whole that a step should prefetch, from the step that starts at `below`.
 
     Memory serves lines fastest in order. So each tile takes its turn at fetching the next band of rows from end to end,
     unless there are gaps between the rows: then it fetches the lines straight below itself.
     """
-    builder, word = emitter.builder, whole.type
+    builder, word = emitter.builder, below.type
     if not weave.tiled:
-        start = AHEAD if weave.pitch > 0 else -2 * AHEAD
-        yield from (emitter.add(whole, offset) for offset in itertools.count(start, LINE))
-    sharing = max(1, LINE // weave.extent)  # neighbouring tiles that lie in the same lines
+        lowest = min(0, (weave.rows - 1) * weave.pitch)
+        yield from (emitter.add(below, offset) for offset in itertools.count(lowest, LINE))
+    sharing = max(1, LINE // weave.row_bytes)  # neighbouring tiles that lie in the same lines
     turn = builder.urem(builder.udiv(first, word(len(weave.offsets))), word(sharing))
     if weave.folds_rows:
-        rows = (emitter.add(turn, row) for row in itertools.count(weave.rows, sharing))
-        yield from (emitter.add(whole, emitter.word(pitch, row)) for row in rows)
-    below = emitter.add(whole, pitch, weave.rows)
-    in_order = emitter.add(emitter.add(below, AHEAD // 2), first, (weave.rows - 1) * weave.lane_step)
+        table, rows = emitter.add(pitch, rows_ahead), (emitter.add(turn, row) for row in itertools.count(0, sharing))
+        yield from (emitter.add(below, emitter.word(table, row)) for row in rows)
+    in_order = emitter.add(below, first, (weave.rows - 1) * weave.lane_step)
     gapless = builder.icmp_signed("==", pitch, builder.mul(count, word(weave.widths[0])))
     if weave.lane_step < 0:
         gapless = cgutils.false_bit

@@ -100,6 +100,17 @@ def fold(grid: Grid, axes: Sequence[Axis], stretch: int, rows_too: bool = False)
     return grid
 
 
+def narrowed(grid: Grid, most: int) -> Grid:
+    """With at most so many of its pieces, and over a quarter of that. The walk covers the others."""
+    taken: list[Axis] = []
+    for axis in grid.folded_pieces or [grid.pieces]:
+        if most > 1:
+            taken.append(axis._replace(size=even_part(axis.size, most)))
+        most //= axis.size
+    pieces = grid.pieces._replace(size=math.prod(axis.size for axis in taken))
+    return grid._replace(pieces=pieces, folded_pieces=tuple(taken) if taken[1:] else ())
+
+
 def even_part(size: int, most: int) -> int:
     """The last part of an axis overlaps the one before it, and equal parts keep that waste small."""
     return -(-size // -(-size // most))

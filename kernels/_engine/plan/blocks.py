@@ -12,6 +12,9 @@ from .recipes import LINE, LongRuns, Recipe, Weave
 
 SHEETS_BELOW = 4 << 10  # describing a block takes as long as weaving 500 bytes, or copying 2,000
 MOST_SHEETS = 256
+SHORT_PIECE = 1 << 10  # pieces of 24 bytes cost 7 in blocks of a thousand, and 3 in sheets of a hundred
+WIDE_ELEMENT = 8  # bytes, from which tiles gain from few pieces at a time even if those are long
+BRIEF_BYTES = 64 << 10  # this block and the next fit the second cache on any CPU
 
 
 class Loop(NamedTuple):
@@ -36,6 +39,7 @@ class Blocks(NamedTuple):
     pieces: int = 1
     parts: int = 1
     sheets: tuple[Loop, ...] = ()  # a mover repeats a small block at each turn of these
+    is_brief: bool = False  # it ends too soon for prefetching within it
 
     @property
     def total(self) -> int:
@@ -46,23 +50,47 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     """Blocks for runs of `run` bytes, walked in the order of the whole. `sheeted` allows sheets."""
     pieces, rows = _block_shape(recipe, grid, run, setting)
     parts = 1 if isinstance(recipe, Weave) or run < LINE else -(-run // setting.block_bytes)
-    small = SHEETS_BELOW * (4 if isinstance(recipe, LongRuns) else 1)
-    lengths, sheeted_lengths = grid.others(axes), dict[Axis, int]()
-    if sheeted and (pieces, rows) == (grid.pieces.size, grid.rows.size) and pieces * rows * run < small:
-        free = [axis for axis, length in lengths.items() if length == 1 and not axis.values]
-        most = min(MOST_SHEETS, min(4 * small, setting.block_bytes) // (pieces * rows * run))
-        sheeted_lengths = dict(zip(free, neighbourhood(free, most)))
-        lengths |= sheeted_lengths
+    size, sheeted = pieces * rows * run, sheeted and (pieces, rows) == (grid.pieces.size, grid.rows.size)
+    fills = grid.rows.size > 1 and not grid.rows.source and not grid.folded_rows and pieces == 1 and run < LINE
 
     def stride(axis: Axis) -> int:
-        return abs(grid.stride_in_whole(axis))
+        return abs(axis.target if fills else grid.stride_in_whole(axis))  # a fill hardly reads
 
+    lengths, sheets = grid.others(axes), []
+    if sheeted:
+        for axis, count in _sheet_counts(lengths, _most_sheets(recipe, grid, size, run, setting), fills):
+            part = axis._replace(size=min(axis.size, count * lengths[axis]))
+            sheets.append(along(part, lengths[axis]))
+            lengths[axis] = part.size
     loops = [(stride(axis) * length, along(axis, length)) for axis, length in lengths.items()]
     loops.append((stride(grid.rows) * rows, Loop(grid.rows.size // rows, rows, *grid.rows, row=1)))
     loops.append((stride(grid.pieces) * pieces, Loop(grid.pieces.size // pieces, pieces, grid.pieces.size, piece=1)))
     loops.append((0, Loop(parts, 1, parts, part=1)))
-    sheets = tuple(along(axis._replace(size=length), 1) for axis, length in sheeted_lengths.items() if length > 1)
-    return Blocks(tuple(loop for _, loop in sorted(loops) if loop.turns > 1), rows, pieces, parts, sheets)
+    walk = tuple(loop for _, loop in sorted(loops) if loop.turns > 1)
+    is_brief = sheeted and size <= BRIEF_BYTES and setting.looks_past_blocks
+    return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief)
+
+
+def has_short_pieces(grid: Grid, width: int) -> bool:
+    """Whether tiles would spend much of their time on finding pieces, and on lines that they left half written."""
+    return grid.rows.size * width <= (SHORT_PIECE if width < WIDE_ELEMENT else 4 * SHORT_PIECE)
+
+
+def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setting) -> int:
+    if isinstance(recipe, Weave) and recipe.tiled and has_short_pieces(grid, run):
+        room = BRIEF_BYTES
+    else:
+        small = SHEETS_BELOW * (4 if isinstance(recipe, LongRuns) else 1)
+        room = 4 * small if size < small else 0
+    return min(MOST_SHEETS, min(room, setting.block_bytes) // size)
+
+
+def _sheet_counts(lengths: dict[Axis, int], most: int, fills: bool) -> list[tuple[Axis, int]]:
+    """How many sheets lie along each axis, if more than one. A sheet covers `lengths` of them."""
+    free = [axis for axis in lengths if not axis.values]
+    loops = [along(axis, lengths[axis]) for axis in free]
+    steps = [Axis(loop.turns, 0 if fills else loop.step * loop.source, loop.step * loop.target) for loop in loops]
+    return [(axis, count) for axis, count in zip(free, neighbourhood(steps, most)) if count > 1]
 
 
 def along(axis: Axis, length: int) -> Loop:

@@ -64,3 +64,7 @@ class Setting(NamedTuple):
     @property
     def outgrows_cache(self) -> bool:
         return self.written >= self.cache * self.tuning.stream_from_cache_share
+
+    @property
+    def looks_past_blocks(self) -> bool:
+        return self.written >= self.cache * self.tuning.brief_from_cache_share

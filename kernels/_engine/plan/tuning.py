@@ -12,13 +12,14 @@ class Tuning(NamedTuple):
     stream_from_cache_share: float = 0.5
     # Many targets a multiple of 2 kB apart share a set of the cache: stores cost 4 to 7, and streaming 2 to 3.
     stream_colliding_from: int = 512 << 10
+    # Prefetching the block after a brief one saves up to two fifths, but adds a tenth to a move of 2 MB.
+    brief_from_cache_share: float = 0.125
     block_bytes: int = 1 << 20
     block_pieces: int = 1024
     gather_bytes: int = 32 << 10  # half or twice this costs a quarter more
     few_runs: int = 256  # below this the general loop takes under a microsecond, and nothing else is worth compiling
-    plan_from_elements: int = (
-        1 << 17
-    )  # NumPy moves fewer in the time that planning takes, so a first call is not planned
+    # NumPy moves fewer in the time that planning takes, so a first call is not planned.
+    plan_from_elements: int = 1 << 17
     # A compile takes as long as a thousand calls of this size lose on the general kernels.
     compile_from: int = 1_000_000
     compile_after_calls: int = 256

@@ -4,8 +4,8 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from .axes import Axis, Grid, fold, grids, offsets
-from .blocks import Blocks
+from .axes import Axis, Grid, fold, grids, narrowed, offsets
+from .blocks import WIDE_ELEMENT, Blocks, has_short_pieces
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
 
@@ -16,6 +16,7 @@ CELL_BYTES = 4 * LINE
 LONG_ROWS = 4 * LINE  # from here rows repay the start of their loop
 LONG_STRETCH = 16 * LINE  # memory serves shorter ones at half its speed, and their ends share lines with others
 FOLDED_FROM = 2 * LINE
+SHEET_BYTES = 16 << 10  # of tiles with short pieces: both sides fit the first cache
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
 
 Woven = tuple[Weave, Grid]
@@ -85,6 +86,8 @@ def _grids(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
         if folds and wide.rows.size * width >= FOLDED_FROM and wide.pieces.size * width >= CHUNK:
             attempts.append((_tile, wide))
     for kind, grid in (*attempts, *itertools.product(kinds, choices)):
+        if kind is _tile and not listed:
+            grid = _narrowed(grid, width)
         in_whole, in_piece = width, target_size(width, move.cast)
         if grid.joins:
             in_whole, in_piece = in_piece, in_whole
@@ -92,6 +95,13 @@ def _grids(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
         if dense and not grid.rows.values and (weave := kind(move, grid, in_whole, setting)):
             yield weave, grid
             return
+
+
+def _narrowed(grid: Grid, width: int) -> Grid:
+    """Tiles leave a line of each piece half written, and should come back to it while it is in the first cache."""
+    if has_short_pieces(grid, width):
+        return narrowed(grid, max(8, LONG_ROWS // width, SHEET_BYTES // (grid.rows.size * width)))
+    return narrowed(grid, LONG_STRETCH // width) if width >= WIDE_ELEMENT else grid  # 1.45 for 1.6
 
 
 def _prefers_join(grid: Grid, width: int) -> bool:
@@ -111,8 +121,8 @@ def _prefers_tiles(choices: list[Grid], width: int, setting: Setting) -> bool:
 
 def _step(move: Move, grid: Grid, widths: tuple[int, ...], vector: int) -> tuple[int, int]:
     """Rows in a step and bytes in a register, so that each piece gets whole lines, or less if it is short."""
-    narrowed = 1 if grid.joins else max(1, source_size(LINE, move.cast) // LINE)
-    for size in (LINE * narrowed, LINE, 32, 16):
+    narrowing = 1 if grid.joins else max(1, source_size(LINE, move.cast) // LINE)
+    for size in (LINE * narrowing, LINE, 32, 16):
         rows = size // math.gcd(size, *widths)
         fits = size <= LINE or rows * widths[0] * min(grid.pieces.size, 8) <= STEP_BYTES
         if fits and rows <= grid.rows.size and max(widths) <= min(size, LINE) // 2:

@@ -68,6 +68,7 @@ def job(move: Move, plan: Plan) -> Job:
         sheet_count=count,
         stage=address(stage[0]) if stage else 0,
         streams=plan.streams,
+        is_brief=blocks.is_brief,
         source_size=cast.source.size if cast else 1,
         target_size=cast.target.size if cast else 1,
         value_size=cast.value_bytes if cast and cast.per_element else 0,
