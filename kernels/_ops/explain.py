@@ -20,6 +20,7 @@ from .unpack import UNPACK
 KERNELS = {
     "memcpy runs": "one memcpy per run",
     "short runs": "inline loads and stores at any stride",
+    "fill": "a broadcast element, repeated along each run",
     "vector shuffle": "whole rows deinterleaved in registers",
     "vector tiles": "tiles transposed in registers",
     "table gather": "many short axes, picked from a block in the cache",

@@ -19,6 +19,7 @@ QUICK = [
     "tiles-4",
     "tiles-folded",
     "gather-slicing",
+    "fill-4",
     "short-runs",
     "long-runs",
 ]

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from oracle import assert_same, converted, pieces_of, random_array
+from tuned import as_if_large
 
 from unweave import kernels
 
@@ -89,11 +90,21 @@ def view(dtype, inner, seen, **options):
     return move
 
 
+def fill(dtype):
+    def move(memory, rows):
+        x = np.broadcast_to(memory.noise((5, 1), dtype)[::-1], (5, rows))
+        with as_if_large(stream_from_cache_share=1, block_bytes=1 << 14):  # a fill that streams is a shuffle
+            assert_same(kernels.copy(x, out=memory.place(x.shape, dtype, rows + 3)), x)
+
+    return move
+
+
 def scrambled(x):
     return x[..., ::-1].transpose(5, 2, 1, 4, 3, 0, 6)
 
 
-SHUFFLE, TILES, GATHER, SHORT, LONG = "vector shuffle", "vector tiles", "table gather", "short runs", "memcpy runs"
+SHUFFLE, TILES, GATHER = "vector shuffle", "vector tiles", "table gather"
+FILL, SHORT, LONG = "fill", "short runs", "memcpy runs"
 # name: (the move, its kernel, and what else its plan must have at the last of LENGTHS)
 KERNELS = {
     "shuffle-2": (pieces("u2", 2), SHUFFLE, lambda plan: plan.recipe.joins),
@@ -122,10 +133,13 @@ KERNELS = {
         lambda plan: plan.recipe.rows * plan.width < plan.recipe.vector,
     ),
     "cell-fill": (
-        view("u2", (1,), lambda x: np.broadcast_to(x, (len(x), 300))),
+        view("V6", (1,), lambda x: np.broadcast_to(x, (len(x), 300))),
         SHUFFLE,
-        lambda plan: plan.recipe.pitch == 0 and plan.blocks.sheets,
+        lambda plan: plan.recipe.pitch == 0,
     ),
+    "fill-bytes": (fill("u1"), FILL, lambda plan: plan.width == 1 and plan.blocks.rows >= 512),
+    "fill-4": (fill("u4"), FILL, lambda plan: plan.width == 4),
+    "fill-16": (fill("V16"), FILL, lambda plan: plan.width == 16),
     "tiles-1": (pieces("u1", 35), TILES, lambda plan: plan.recipe.joins),
     "tiles-4": (pieces("u4", 48), TILES, lambda plan: plan.width == 4),
     "tiles-wide": (pieces("u8", 72), TILES, lambda plan: plan.width == 8),

@@ -127,6 +127,17 @@ def memcpy(_: Any, target: Any, source: Any, size: Any) -> tuple[Any, Callable]:
 
 
 @intrinsic
+def memset(_: Any, target: Any, source: Any, size: Any) -> tuple[Any, Callable]:
+    """Repeat the byte at `source`."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        target, source = (builder.inttoptr(address, ir.IntType(8).as_pointer()) for address in args[:2])
+        cgutils.memset(builder, target, args[2], builder.load(source))
+
+    return types.none(types.intp, types.intp, types.intp), emit
+
+
+@intrinsic
 def fence(_: Any) -> tuple[Any, Callable]:
     """Make streamed stores visible to other threads."""
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..plan.recipes import LINE, ShortRuns, source_size
-from .pointers import memcpy, words_at
-from .run_steps import copy_rows, copy_run
+from ..plan.recipes import LINE, Fill, ShortRuns, source_size
+from .pointers import memcpy, memset, words_at
+from .run_steps import copy_rows, copy_run, fill_run
 from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 
@@ -49,6 +49,26 @@ def long_runs(block: Any) -> None:
                     for offset in range(head, tail, LINE):
                         prefetch(None, (source + offset + (AHEAD if offset + AHEAD < copy_size else beyond),))
                         stream_line(None, (target + offset, source + offset))
+
+
+def filling(recipe: Fill) -> Mover:
+    width = recipe.width
+
+    def fill_runs(block: Any) -> None:
+        run, size = run_at(block.runs), block.rows * width
+        for index in range(block.sheet_count):
+            sheet = sheet_at(block.sheets + index * SHEET_BYTES)
+            target, source = run.target + sheet.target, run.source + sheet.source
+            if size < MEMCPY_FROM:
+                fill_run(recipe, (target, source, size, AHEAD))
+            elif width == 1:  # memset can write lines without reading them first
+                memset(target, source, size)
+            else:
+                head = -target % LINE // width * width
+                fill_run(recipe, (target, source, LINE, AHEAD))
+                fill_run(recipe, (target + head, source, size - head, AHEAD))
+
+    return fill_runs
 
 
 def striding(recipe: ShortRuns) -> Mover:

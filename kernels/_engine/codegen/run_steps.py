@@ -10,7 +10,7 @@ from functools import partial
 
 from numba.core import cgutils
 
-from ..plan.recipes import LINE, ShortRuns, source_size
+from ..plan.recipes import LINE, Fill, ShortRuns, source_size
 from .arithmetic import convert
 from .emitter import Emitter, Value
 from .steps import step
@@ -90,6 +90,17 @@ def copy_run(
             _every(emitter, size, LINE, partial(move, True))
         with stored:
             _by_size(emitter, size, 1, LINE, lambda offsets: offsets(partial(move, False)))
+
+
+@step
+def fill_run(emitter: Emitter, fill: Fill, target: Value, source: Value, size: Value, ahead: Value) -> None:
+    element = emitter.load(source, fill.width)
+
+    def move(offset: Value, unit: int) -> None:
+        repeated = emitter.shuffle(element, element, [lane % fill.width for lane in range(unit)])
+        emitter.write(emitter.add(target, offset), repeated, False, ahead)
+
+    _by_size(emitter, size, fill.width, LINE, lambda offsets: offsets(move))
 
 
 def _by_size(emitter: Emitter, size: Value, least: int, widest: int, write: Callable[[Offsets], None]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .axes import Axis, Grid, neighbourhood
 from .moves import Setting
-from .recipes import LINE, LongRuns, Recipe, Weave
+from .recipes import LINE, Fill, LongRuns, Recipe, Weave
 
 SHEETS_BELOW = 4 << 10  # describing a block takes as long as weaving 500 bytes, or copying 2,000
 MOST_SHEETS = 256
@@ -80,7 +80,7 @@ def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setti
     if isinstance(recipe, Weave) and recipe.tiled and has_short_pieces(grid, run):
         room = BRIEF_BYTES
     else:
-        small = SHEETS_BELOW * (4 if isinstance(recipe, LongRuns) else 1)
+        small = SHEETS_BELOW * (4 if isinstance(recipe, LongRuns | Fill) else 1)
         room = 4 * small if size < small else 0
     return min(MOST_SHEETS, min(room, setting.block_bytes) // size)
 
@@ -114,6 +114,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
         rows = recipe.rows
         if size == setting.tuning.block_bytes:  # many steps make a block, since its first and last are slower
             size = max(size, min(128 * rows * min(pieces, grid.pieces.size) * run, setting.written // 32))
+    elif isinstance(recipe, Fill):
+        pieces = 1
     elif run >= LINE:
         pieces = max(1, min(pieces, size // run))
     elif run >= LINE // 2:  # wider runs prefetch the next block, which works best if it is near

@@ -8,8 +8,10 @@ from . import blocks, staging, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen, merge
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LongRuns, Recipe, ShortRuns, Weave, target_size
+from .recipes import CHUNK, LINE, Fill, LongRuns, Recipe, ShortRuns, Weave, target_size
 from .staging import Staging
+
+FILL_ABOVE = LINE // 2  # bytes in a run: from here a fill costs 0.3 to 1.1, and a weave up to 4.5
 
 
 class Plan(NamedTuple):
@@ -30,7 +32,9 @@ def plan(move: Move, setting: Setting) -> Plan:
     few = math.prod(axis.size for axis in axes) * count < setting.tuning.few_runs * max(1, count // 64)
     if few:  # by the piece beyond 64 of them, so that more inputs never mean another kernel
         return general_plan(move, setting)
-    woven = _woven(move, axes, width, setting)
+    woven, filled = _woven(move, axes, width, setting), _filled(move, axes, width, setting)
+    if filled and not (woven and woven.streams and woven.grid.pieces.size == 1):  # streaming costs 0.35 for 0.55
+        return filled
     if woven and not _gather_is_quicker(woven, width):
         return woven
     return _gathered(move, axes, width, setting) or woven or general_plan(move, setting)
@@ -63,6 +67,15 @@ def _is_dense(move: Move, axes: list[Axis], width: int) -> bool:
     if not axes or move.spacing is Spacing.RAGGED or (axes[0].values and width > move.itemsize):
         return False
     return (axes[0].source, axes[0].target) == (width, target_size(width, move.cast))
+
+
+def _filled(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:
+    if move.cast or move.listed or not axes or CHUNK % width:
+        return None
+    recipe, grid = Fill(width), Grid(Axis(), axes[0])
+    if (grid.rows.source, grid.rows.target) != (0, width) or grid.rows.size * width <= FILL_ABOVE:
+        return None
+    return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, width, setting))
 
 
 def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:

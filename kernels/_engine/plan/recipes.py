@@ -48,6 +48,13 @@ class ShortRuns(NamedTuple):
     name: str = "short runs"
 
 
+class Fill(NamedTuple):
+    """One element of `width` bytes, a power of two, is repeated along each run."""
+
+    width: int
+    name: str = "fill"
+
+
 class Gather(NamedTuple):
     """A block of many short axes is staged in the cache, and its elements are picked by a table."""
 
@@ -125,7 +132,7 @@ class Weave(NamedTuple):
         return source_size(size, self.cast) if self.joins else target_size(size, self.cast)
 
 
-Recipe = LongRuns | ShortRuns | Gather | Weave
+Recipe = LongRuns | ShortRuns | Fill | Gather | Weave
 
 
 def target_size(size: int, cast: Cast | None) -> int:
