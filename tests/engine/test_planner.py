@@ -67,10 +67,12 @@ def test_reversing_the_axes_of_an_image_is_tiled(planned, shape):
     assert names(planned) == {"vector tiles"}
 
 
-@pytest.mark.parametrize(("size", "is_brief"), [(1 << 20, False), (1 << 26, True)])
-def test_short_rows_of_a_large_move_prefetch_the_next_block(planned, size, is_brief):
+@pytest.mark.parametrize(
+    ("size", "columns", "is_brief"), [(1 << 20, 2000, False), (1 << 26, 2000, True), (1 << 20, 200, True)]
+)
+def test_short_rows_prefetch_the_next_block(planned, size, columns, is_brief):
     with mock.patch.object(machine, "cache_bytes", lambda: 32 << 20):
-        kernels.copy(np.empty((size // 6000, 2000, 3), "u1")[:, ::-1], parallel=False)
+        kernels.copy(np.empty((size // (3 * columns), columns, 3), "u1")[:, ::-1], parallel=False)
     assert planned[0].blocks.is_brief == is_brief
 
 

@@ -67,7 +67,9 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     loops.append((stride(grid.pieces) * pieces, Loop(grid.pieces.size // pieces, pieces, grid.pieces.size, piece=1)))
     loops.append((0, Loop(parts, 1, parts, part=1)))
     walk = tuple(loop for _, loop in sorted(loops) if loop.turns > 1)
-    is_brief = sheeted and size <= BRIEF_BYTES and setting.looks_past_blocks
+    # Short rows of a shuffle may run against their sheets, and prefetching along them would then cost 9 for 4.
+    looks_past = setting.looks_past_blocks or (bool(sheets) and isinstance(recipe, Weave) and not recipe.tiled)
+    is_brief = sheeted and size <= BRIEF_BYTES and looks_past
     return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief)
 
 
