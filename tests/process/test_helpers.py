@@ -85,6 +85,22 @@ def test_their_number(helped, setup, environment, expected):
     assert helped(code, **environment) == expected
 
 
+@pytest.mark.skipif(len(getattr(os, "sched_getaffinity", lambda _: ())(0)) < 2, reason="needs two cores")
+def test_they_keep_off_the_core_of_their_caller(helped):
+    code = """
+        import posix
+        helpers.REVIEW_NS, allowed = 0, posix.sched_getaffinity(0)
+        os.sched_getaffinity, x = lambda _: allowed, np.ones((400_000, 3), "f4")
+        for core in sorted(allowed)[:2]:
+            os.sched_setaffinity(0, {core})
+            for _ in range(200):
+                kernels.unpack(x, 1)
+            helper = int(helpers._native_ids[0])
+            print(posix.sched_getaffinity(helper) == allowed - {core}, posix.sched_getaffinity(0) == {core}, end=" ")
+    """
+    assert helped(code) == "True True True True"
+
+
 def test_a_fork_finds_none_alive(helped):
     code = """
         import warnings

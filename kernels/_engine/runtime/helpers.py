@@ -14,12 +14,13 @@ from .headers import address
 MOST = 16 if os.name == "posix" else 0  # memory is saturated by then
 CREDIT_NS = 2_000_000  # gains pay for this much of later losses: the odd delay of a helper is no reason to stop
 REST_PER_LOSS = 30  # so trying costs at most a thirtieth of the time
+CROWDED_LOSS_NS = 100_000  # more than waking costs: a helper may be on the core of its caller
 LONGEST_REST_NS = 250_000_000
-REVIEW_NS = 20_000_000  # asking the system about cores takes a tenth of a small move; no idle helper ends this soon
+REVIEW_NS = 150_000_000  # a review after a pause takes a third of a small move; no idle helper ends this soon
 
 _seats = np.zeros(MOST, seats.SEAT)
 _seats["number"] = np.arange(1, 1 + MOST)
-_first_seat, _threads = address(_seats), _seats["thread"]
+_first_seat, _threads, _native_ids = address(_seats), _seats["thread"], _seats["native_id"]
 _hiring = threading.RLock()
 _balance = _rest_until = _review_at = 0
 _asked = _granted = 1  # threads, at the last review
@@ -41,6 +42,7 @@ def hire(threads: int) -> int:
             _review_at, _asked, _granted = now + REVIEW_NS, threads, min(threads, most_threads())
             for number in range(_granted - 1):
                 _start(number)
+                machine.keep_off_this_core(int(_native_ids[number]))
         finally:
             _hiring.release()
     return threads if threads < _granted else _granted
@@ -48,9 +50,12 @@ def hire(threads: int) -> int:
 
 def lead(work: np.ndarray, threads: int, scratch: int, sources: tuple, targets: tuple) -> None:
     """Do the work with the helpers. None touches it once this returns."""
-    global _balance, _rest_until
+    global _balance, _rest_until, _review_at
     kernels = seats.kernels()
-    _balance += kernels.lead.call(_first_seat, kernels.wake.address, work, threads, scratch, sources, targets)
+    saved = kernels.lead.call(_first_seat, kernels.wake.address, work, threads, scratch, sources, targets)
+    if saved < -CROWDED_LOSS_NS:
+        _review_at = 0
+    _balance += saved
     if _balance > CREDIT_NS:
         _balance = CREDIT_NS
     elif _balance < 0:
@@ -83,6 +88,7 @@ def _join(number: int) -> None:
         _system.pthread_join(ctypes.c_void_p(thread), None)
         while os.path.exists(f"/proc/self/task/{seat['native_id']}"):  # Linux counts it a moment longer
             time.sleep(0)
+        seat["native_id"] = 0  # it may go to another thread
 
 
 def _dismiss() -> None:

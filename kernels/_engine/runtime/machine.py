@@ -1,6 +1,7 @@
 """What the engine needs to know of the machine and the process."""
 
 import contextlib
+import ctypes
 import functools
 import os
 from pathlib import Path
@@ -23,6 +24,18 @@ def cores() -> int:
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     asked = int(outermost) if outermost.isdecimal() else 0
     return min(allowed, asked or allowed)
+
+
+def keep_off_this_core(native_id: int) -> None:
+    """In a virtual machine Linux takes an idle core for a busy one, and may wake a thread on its waker's for good."""
+    if native_id and hasattr(os, "sched_setaffinity"):
+        with contextlib.suppress(OSError):  # the thread has ended, or there is no other core
+            os.sched_setaffinity(native_id, set(os.sched_getaffinity(0)) - {_library().sched_getcpu()})
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 def is_forked() -> bool:
