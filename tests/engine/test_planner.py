@@ -76,6 +76,12 @@ def test_short_rows_prefetch_the_next_block(planned, size, columns, is_brief):
     assert planned[0].blocks.is_brief == is_brief
 
 
+@pytest.mark.parametrize(("shape", "pieces"), [((2000, 3000), 256), ((2000, 900), 900)])
+def test_very_many_long_pieces_are_taken_a_few_at_a_time(planned, shape, pieces):
+    kernels.transpose(np.empty(shape, "f4"), parallel=False)
+    assert planned[0].blocks.pieces == pieces
+
+
 def test_a_fill_is_walked_in_the_order_of_its_target(planned):
     kernels.copy(np.broadcast_to(np.empty((300, 200), "u1").T[..., None], (200, 300, 500)), parallel=False)
     assert [loop.target for loop in planned[0].blocks.sheets] == [500]

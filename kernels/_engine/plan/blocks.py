@@ -14,6 +14,7 @@ SHEETS_BELOW = 4 << 10  # describing a block takes as long as weaving 500 bytes,
 MOST_SHEETS = 256
 SHORT_PIECE = 1 << 10  # pieces of 24 bytes cost 7 in blocks of a thousand, and 3 in sheets of a hundred
 WIDE_ELEMENT = 8  # bytes, from which tiles gain from few pieces at a time even if those are long
+OPEN_PIECES = 256  # of very many long ones: a thousand at a time cost 1.3 to 2.4, and these 0.9 to 1.9
 BRIEF_BYTES = 64 << 10  # this block and the next fit the second cache on any CPU
 
 
@@ -114,6 +115,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
     size, pieces, rows = setting.block_bytes, setting.tuning.block_pieces, 1
     if isinstance(recipe, Weave):
         rows = recipe.rows
+        if not grid.joins and grid.pieces.size >= pieces and not has_short_pieces(grid, run):
+            pieces = min(pieces, max(OPEN_PIECES, 8 * LINE // run))
         if size == setting.tuning.block_bytes:  # many steps make a block, since its first and last are slower
             size = max(size, min(128 * rows * min(pieces, grid.pieces.size) * run, setting.written // 32))
     elif isinstance(recipe, Fill):
