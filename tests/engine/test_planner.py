@@ -82,6 +82,14 @@ def test_very_many_long_pieces_are_taken_a_few_at_a_time(planned, shape, pieces)
     assert planned[0].blocks.pieces == pieces
 
 
+@pytest.mark.parametrize(("rows", "relays"), [(301, False), (30_001, True)])
+def test_only_large_blocks_are_relayed(planned, rows, relays):
+    with mock.patch.object(machine, "cache_bytes", lambda: 8 << 20):
+        kernels.transpose(np.empty((90_003 // rows, rows, 40), "f4"), (0, 2, 1), parallel=False)
+    assert planned[0].streams
+    assert planned[0].recipe.relays == relays
+
+
 def test_a_fill_is_walked_in_the_order_of_its_target(planned):
     kernels.copy(np.broadcast_to(np.empty((300, 200), "u1").T[..., None], (200, 300, 500)), parallel=False)
     assert [loop.target for loop in planned[0].blocks.sheets] == [500]

@@ -34,7 +34,7 @@ def generally():
 
 def as_if_large(**changes):
     """Small moves are streamed, relayed, cut into blocks and shared with helpers, as large ones are."""
-    past_the_cache = {"stream_from_cache_share": 0, "brief_from_cache_share": 0}
+    past_the_cache = {"stream_from_cache_share": 0, "brief_from_cache_share": 0, "relay_above": 0}
     small_blocks = {"block_bytes": 4096, "block_pieces": 64, "gather_bytes": 4096}
     return eagerly(**{**past_the_cache, **small_blocks, "helpers_from": 32 << 10, **changes})
 

@@ -86,7 +86,7 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     run = width * math.prod(axis.size for axis in grid.cell)
     mean_run = run * move.listed.length // grid.pieces.size if move.listed else run
     cut = _cut(move, weave, grid, axes, mean_run, setting)
-    relay = weaves.relay_bytes(move, weave, grid, cut, setting.misaligned) if setting.outgrows_cache else 0
+    relay = weaves.relay_bytes(move, weave, grid, cut, setting) if setting.outgrows_cache else 0
     collides = weaves.targets_collide(grid) and setting.written >= setting.tuning.stream_colliding_from
     mostly_edges = bool(cut.sheets) and setting.misaligned  # streaming the few lines between costs 2.0 for 1.3
     streams = (setting.outgrows_cache or collides) and not mostly_edges

@@ -14,6 +14,7 @@ class Tuning(NamedTuple):
     stream_colliding_from: int = 512 << 10
     # Prefetching the block after a brief one saves up to two fifths, but adds a tenth to a move of 2 MB.
     brief_from_cache_share: float = 0.125
+    relay_above: int = 64 << 10  # bytes in a block: smaller ones cost 2.3 relayed, and 1.7 stored
     block_bytes: int = 1 << 20
     block_pieces: int = 1024
     gather_bytes: int = 32 << 10  # half or twice this costs a quarter more

@@ -196,22 +196,23 @@ def targets_collide(grid: Grid) -> bool:
     return not grid.folded_rows and grid.pieces.size > 8 and stride != 0 and stride % 2048 == 0
 
 
-def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, misaligned: bool) -> int:
+def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: Setting) -> int:
     """The scratch that a relay would need, or 0 where it cannot work or would not pay.
 
     It halves the cost of many misaligned targets in memory, but adds a third while they fit the cache.
     """
     pieces, rows = grid.pieces, grid.rows
     count, width = min(pieces.size, 2 * blocks.pieces), weave.widths[0]
-    if move.spacing is not Spacing.EVEN or weave.target_bytes % LINE or blocks.sheets or blocks.rows < 16 * weave.rows:
+    is_short = blocks.rows < 16 * weave.rows or blocks.rows * blocks.pieces * width <= setting.tuning.relay_above
+    if move.spacing is not Spacing.EVEN or weave.target_bytes % LINE or blocks.sheets or is_short:
         return 0
     if grid.joins:
         gapless = (pieces.target, rows.target) == (width, count * width) and count < 2 * blocks.pieces
-        edges_matter = misaligned and count * width < 32 * LINE  # the outer tiles are not streamed
+        edges_matter = setting.misaligned and count * width < 32 * LINE  # the outer tiles are not streamed
         streams_as_is = not weave.tiled or (weave.writes_lines and rows.target % LINE == 0 and not edges_matter)
         needed = 2 * (LINE + count * weave.target_bytes) if gapless and not streams_as_is else 0
     else:
         # A lone target needs none: its steps start at a row that starts a line.
-        uneven = pieces.target % LINE if pieces.target else misaligned and (count > 1 or rows.target % 32 == 0)
+        uneven = pieces.target % LINE if pieces.target else setting.misaligned and (count > 1 or rows.target % 32 == 0)
         needed = count * (LINE + weave.target_bytes) if uneven else 0
     return needed if needed <= RELAY_BYTES else 0
