@@ -102,7 +102,8 @@ def _weave(
             return
         start = entry(pieces, access)
         with builder.if_then(cgutils.is_not_null(builder, start)) if weave.skips else nullcontext():
-            ahead = None if weave.relays else piece_ahead
+            # The CPU follows a lone target by itself, and prefetching it adds a tenth.
+            ahead = None if weave.relays or len(weave.offsets) == 1 else piece_ahead
             emitter.write(in_piece(start, access), converted(vector, access), streams, ahead)
 
     sources, targets = networks.whole_accesses(weave), networks.piece_accesses(weave)
