@@ -16,7 +16,7 @@ CELL_BYTES = 4 * LINE
 LONG_ROWS = 4 * LINE  # from here rows repay the start of their loop
 LONG_STRETCH = 16 * LINE  # memory serves shorter ones at half its speed, and their ends share lines with others
 FOLDED_FROM = 2 * LINE
-SHEET_BYTES = 16 << 10  # of tiles with short pieces: both sides fit the first cache
+SHEET_BYTES = 4 << 10  # of tiles with short pieces: both sides fit the first cache, gaps included
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
 
 Woven = tuple[Weave, Grid]
