@@ -90,6 +90,12 @@ def test_only_large_blocks_are_relayed(planned, rows, relays):
     assert planned[0].recipe.relays == relays
 
 
+def test_a_broadcast_run_is_repeated_before_the_next_is_read(planned):
+    kernels.copy(np.broadcast_to(np.empty((30, 1, 1000), "u1"), (30, 50, 1000)), parallel=False)
+    grid = planned[0].grid
+    assert (grid.pieces.size, grid.rows.size, grid.rows.source) == (1, 50, 0)
+
+
 def test_a_fill_is_walked_in_the_order_of_its_target(planned):
     kernels.copy(np.broadcast_to(np.empty((300, 200), "u1").T[..., None], (200, 300, 500)), parallel=False)
     assert [loop.target for loop in planned[0].blocks.sheets] == [500]

@@ -51,6 +51,8 @@ def general_plan(move: Move, setting: Setting) -> Plan:
         grid = lengthen(grid, axes)
     elif others and grid.rows.size < SHORT_AXIS < grid.pieces.size:  # a piece is dear to describe, and a row is free
         grid = others[0]
+    elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
+        grid = Grid(Axis(), grid.rows)
     recipe = LongRuns() if run >= LINE and not cast else ShortRuns(cast)
     return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), setting.outgrows_cache)
 
