@@ -17,6 +17,8 @@ def long_runs(block: Any) -> None:
     rows_ahead = 2 + AHEAD // (num_split * max(LINE, run_at(block.runs).size))
     runs, by_rows = block.runs, outer_size > rows_ahead and block.sheet_count == 1
     next_block = (block.next_source, block.next_target) if block.is_brief or block.sheet_count == 1 else (0, 0)
+    # A lone piece in the cache needs no prefetching, so memcpy pays sooner: 1.25 for 1.45.
+    inline_below = MEMCPY_FROM if streams or num_split > 1 else MEMCPY_FROM // 2
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
         source_shift, target_shift = sheet.source, sheet.target
@@ -31,7 +33,7 @@ def long_runs(block: Any) -> None:
                 source_ahead, target_ahead = next_block
                 if by_rows:
                     source_ahead, target_ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
-                if copy_size < MEMCPY_FROM:
+                if copy_size < inline_below:
                     aligned = streams and (target | copy_size) % LINE == 0
                     copy_run(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
                 elif not streams:
