@@ -23,7 +23,7 @@ def gathering(recipe: Gather) -> Mover:
         size, source, target = stage.stretch_bytes, run.source - stage.lead, run.target
         scratch = (block.scratch + LINE - 1) & -LINE
         for index in range(stage.stretch_count):
-            copy_run(None, (scratch + index * size, source + words_at(stage.stretches)[index], size, 0, 0, False))
+            copy_run(None, (scratch + index * size, source + words_at(stage.stretches)[index], size))
         first, registers = scratch + stage.lead, (scratch + stage.stretch_count * size + LINE - 1) & -LINE
 
         # Meanwhile memory fetches the next block, a few lines at each turn.
@@ -46,7 +46,7 @@ def gathering(recipe: Gather) -> Mover:
                     last = stage.pick_count - exact
                     pick_row(None, (row, staged, stage.picks, last, run.size))
                     if exact:
-                        copy_run(None, (row + last * run.size, staged + stage.last_pick, run.size, 0, 0, False))
+                        copy_run(None, (row + last * run.size, staged + stage.last_pick, run.size))
                 elif chunk < stage.chunk_in_count:
                     start = first + words_at(stage.chunks_in)[chunk]
                     slice_chunk(recipe, (registers + chunk * register_bytes, start, sheets))

@@ -4,11 +4,11 @@ from typing import Any
 
 from ..plan.recipes import LINE, Fill, ShortRuns, source_size
 from .pointers import memcpy, memset, words_at
-from .run_steps import copy_rows, copy_run, fill_run
+from .run_steps import copy_rows, copy_run, copy_run_ahead, fill_run
 from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 
-MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves
+MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves that prefetch
 
 
 def long_runs(block: Any) -> None:
@@ -17,8 +17,7 @@ def long_runs(block: Any) -> None:
     rows_ahead = 2 + AHEAD // (num_split * max(LINE, run_at(block.runs).size))
     runs, by_rows = block.runs, outer_size > rows_ahead and block.sheet_count == 1
     next_block = (block.next_source, block.next_target) if block.is_brief or block.sheet_count == 1 else (0, 0)
-    # A lone piece in the cache needs no prefetching, so memcpy pays sooner: 1.25 for 1.45.
-    inline_below = MEMCPY_FROM if streams or num_split > 1 else MEMCPY_FROM // 2
+    prefetches = streams or num_split > 1  # the CPU follows a lone piece in the cache better by itself: 2.0 for 2.9
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
         source_shift, target_shift = sheet.source, sheet.target
@@ -33,9 +32,11 @@ def long_runs(block: Any) -> None:
                 source_ahead, target_ahead = next_block
                 if by_rows:
                     source_ahead, target_ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
-                if copy_size < inline_below:
+                if copy_size < MEMCPY_FROM // 2 and not prefetches:
+                    copy_run(None, (target, source, copy_size))
+                elif copy_size < MEMCPY_FROM and prefetches:
                     aligned = streams and (target | copy_size) % LINE == 0
-                    copy_run(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
+                    copy_run_ahead(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
                 elif not streams:
                     memcpy(target, source, copy_size)
                 else:

@@ -68,7 +68,17 @@ def copy_rows(
 
 
 @step
-def copy_run(
+def copy_run(emitter: Emitter, _: None, target: Value, source: Value, size: Value) -> None:
+    """One run, for which a call of memcpy would cost too much."""
+
+    def move(offset: Value, unit: int) -> None:
+        emitter.write(emitter.add(target, offset), emitter.load(emitter.add(source, offset), unit), False)
+
+    _by_size(emitter, size, 1, LINE, lambda offsets: offsets(move))
+
+
+@step
+def copy_run_ahead(
     emitter: Emitter,
     _: None,
     target: Value,
@@ -78,7 +88,7 @@ def copy_run(
     source_ahead: Value,
     streams: Value,
 ) -> None:
-    """One run, for which a call of memcpy would cost too much."""
+    """`copy_run` that prefetches, and may stream."""
 
     def move(streams: bool, offset: Value, unit: int) -> None:
         address = emitter.add(source, offset)
