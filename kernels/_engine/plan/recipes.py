@@ -115,6 +115,11 @@ class Weave(NamedTuple):
         return self.offsets[1] - self.offsets[0] if self.tiled else 0
 
     @property
+    def is_sparse(self) -> bool:
+        """A tile that finds just two pieces in a line. Prefetching for it costs 4.2 for 3.2."""
+        return len(self.offsets) == 2 and abs(self.lane_step) > self.widths[0]
+
+    @property
     def target_bytes(self) -> int:
         """What a step moves of the first piece, as the target counts it."""
         size = self.rows * self.widths[0]
