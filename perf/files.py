@@ -17,10 +17,8 @@ CHANNELS = 385
 TIME_MAJOR = (4096, CHANNELS)  # the chunks of the input
 CHANNEL_MAJOR = (32, 65_536)  # those of the result
 FEW = [3, 100, 200]
-PLAIN_STORES: list[tuple[str, str | None]] = [("h5py", None), ("zarr", None)]
-STORES = [*PLAIN_STORES, ("h5py", "lzf"), ("zarr", "zstd")]
+STORES = [("h5py", None), ("zarr", None), ("h5py", "lzf"), ("zarr", "zstd")]
 MOST_DASK_ROWS = 20 * CHANNEL_MAJOR[1]  # 1 GB; its time for more is taken to be in proportion
-REPEATED_BELOW = 1e9  # bytes; a larger recording is timed once, and not compressed
 
 
 class Timing(NamedTuple):
@@ -38,7 +36,7 @@ def run(gigabytes: tuple[float, ...] = (0.5, 5)) -> str:
             folder = Path(name)
             _record(folder, size)
             timings = in_new_process(_files, folder)
-            for library, codec in progress(STORES if size * 1e9 < REPEATED_BELOW else PLAIN_STORES):
+            for library, codec in progress(STORES):
                 timings += in_new_process(_stores, folder, library, codec)
         rows += [
             [work, f"{size:g}", ours / size, against, theirs / size, ours / theirs, peak // 10**6]
@@ -154,7 +152,7 @@ def _timed(folder: Path, call: Callable[[], object]) -> tuple[float, int]:
     """The least seconds, and the peak of resident bytes. Each call has an empty folder for its output."""
     seconds = []
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    for _ in range(2 if (folder / "recording.bin").stat().st_size < REPEATED_BELOW else 1):
+    for _ in range(2):  # the first may have to bring its input back into the page cache
         shutil.rmtree(folder / "output", ignore_errors=True)
         (folder / "output").mkdir()
         os.sync()
