@@ -18,7 +18,6 @@ TIME_MAJOR = (4096, CHANNELS)  # the chunks of the input
 CHANNEL_MAJOR = (32, 65_536)  # those of the result
 FEW = [3, 100, 200]
 STORES = [("h5py", None), ("zarr", None), ("h5py", "lzf"), ("zarr", "zstd")]
-MOST_DASK_ROWS = 20 * CHANNEL_MAJOR[1]  # 1 GB; its time for more is taken to be in proportion
 
 
 class Timing(NamedTuple):
@@ -83,7 +82,6 @@ def _stores(folder: Path, library: str, codec: str | None) -> list[Timing]:
     """All of ours go first, since what Dask leaves on the heap would count as our memory."""
     recording, name = _recording(folder), f"{library}, {codec or 'plain'}"
     length = recording.shape[0]
-    dask_rows = min(length, MOST_DASK_ROWS)
 
     def result(chunks: tuple[int, int], length: int) -> contextlib.AbstractContextManager:
         return _store(folder / "output/result", library, codec, (CHANNELS, length), chunks)
@@ -96,8 +94,8 @@ def _stores(folder: Path, library: str, codec: str | None) -> list[Timing]:
         import dask.array
 
         chunks = CHANNEL_MAJOR[0], min(CHANNEL_MAJOR[1], length)
-        with result(chunks, dask_rows) as out:  # tasks of many chunks are the quickest
-            turned = dask.array.from_array(store, (chunks[1], CHANNELS))[:dask_rows].T.rechunk(chunks)
+        with result(chunks, length) as out:  # tasks of many chunks are the quickest
+            turned = dask.array.from_array(store, (chunks[1], CHANNELS)).T.rechunk(chunks)
             dask.array.store(turned, out, lock=library == "h5py")
 
     def read() -> None:
@@ -122,7 +120,6 @@ def _stores(folder: Path, library: str, codec: str | None) -> list[Timing]:
             races += [("two passes", lambda: turn(store, (1, length)), "file copy", lambda: _copy(folder))]
         ours = [_timed(folder, call) for _, call, _, _ in races]
         theirs = [_timed(folder, call)[0] for _, _, _, call in races]
-    theirs[0] *= length / dask_rows
     shutil.rmtree(folder / "input")
     return [
         Timing(f"{name}: {work}", against, seconds, other, peak)
