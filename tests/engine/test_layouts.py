@@ -19,3 +19,17 @@ def test_streamed_stores_end_in_a_store_fence(python):
         print(("sfence" if platform.machine() == "x86_64" else "dmb") in fenced.inspect_asm(()))
     """
     assert python(code) == "True"
+
+
+@pytest.mark.skipif("platform.machine() != 'x86_64'")
+def test_code_for_amd_has_no_sse4a_and_no_calls(python, tmp_path):
+    code = r"""
+        import re
+        from unweave.kernels._engine.codegen import movers
+        from unweave.kernels._engine.plan.recipes import Weave
+        records = Weave(joins=False, tiled=False, offsets=(0, 8, 16), widths=(8, 8, 1), rows=64, vector=16, pitch=17)
+        (listing,) = movers.mover(records).dispatcher.inspect_asm().values()
+        print(*sorted(set(re.findall(r"\b(?:insertq|extrq|callq|vpshufb)\b", listing))))
+    """
+    zen = {"NUMBA_CPU_NAME": "znver2", "NUMBA_CPU_FEATURES": "+avx2,+sse4a"}
+    assert python(code, NUMBA_CACHE_DIR=tmp_path, **zen) == "vpshufb"

@@ -8,6 +8,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from ..plan.recipes import LINE
+from . import jit
 from .networks import UNUSED
 
 Value = Any  # an llvmlite value
@@ -72,6 +73,12 @@ class Emitter:
             variable = self.builder.alloca(BYTE)
             variable.align = LINE
             self.builder.asm(ir.FunctionType(ir.VoidType(), [variable.type]), "", "r", [variable], side_effect=True)
+
+    def avoid_sse4a(self) -> None:
+        """AMD's `insertq` and `extrq` have no AVX form, and stall beside AVX code: some records cost 20 for 3."""
+        features = jit.cpu()[2]
+        if "+sse4a" in features:  # llvmlite's own `add` takes only attributes that have no value
+            set.add(self.builder.function.attributes, f'"target-features"="{features},-sse4a"')
 
     def pin(self, vector: Value) -> Value:
         """Keep LLVM from breaking the shuffle that made `vector` into narrower ones."""

@@ -10,7 +10,9 @@ compiled: dict[Recipe, Kernel] = {}
 
 def mover(recipe: Recipe) -> Kernel:
     if recipe not in compiled:
-        compiled.setdefault(recipe, njit_once(loop(recipe), SIGNATURE, recipe, no_cpython_wrapper=True))
+        # After `avoid_sse4a`, LLVM would not inline even `min` unless forced.
+        kernel = njit_once(loop(recipe), SIGNATURE, recipe, no_cpython_wrapper=True, forceinline=True)
+        compiled.setdefault(recipe, kernel)
     return compiled[recipe]
 
 

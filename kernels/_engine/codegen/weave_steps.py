@@ -27,6 +27,7 @@ def weave_step(
     """
     builder = emitter.builder
     emitter.align_stack()
+    emitter.avoid_sse4a()
     whole = emitter.add(emitter.add(whole, -weave.lead), first, weave.lane_step)
     write = partial(_weave, emitter, weave, whole, pitch, first, *others)
     if not weave.writes_lines:
