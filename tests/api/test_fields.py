@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from oracle import assert_fresh, assert_same, assign_fields, converted, random_array, raw
+from tuned import eagerly, plans
 
 from unweave.kernels import concat, copy, pack, pack_fields, split, unpack, unpack_fields
 
@@ -141,3 +142,12 @@ def test_bad_arguments_write_nothing(call, error, words):
     with pytest.raises(error, match=words):
         call()
     assert (OUT == 9).all()
+
+
+@pytest.mark.parametrize("step", [1, -1, pytest.param(2, marks=pytest.mark.slow)])
+def test_unaligned_fields_in_either_direction(rng, step):
+    records = random_array(rng, (701,), "u1,f8,u2,f4,u2")[::step]
+    names = ["f3", "f1", "f2"]
+    with eagerly(), plans() as found:
+        assert_same([*unpack_fields(records, names).values()], [records[name] for name in names])
+    assert found[0].recipe.loads_fields

@@ -120,6 +120,11 @@ KERNELS = {
     "shuffle-ragged": (ragged((3, 1)), SHUFFLE, lambda plan: plan.recipe.widths == (3, 1)),
     "shuffle-fields": (fields("f4,u1,u2", ["f2", "f0", "f1"]), SHUFFLE, lambda plan: plan.recipe.joins),
     "shuffle-some-fields": (fields("u1,f4,u1,u2,u1", ["f3", "f1"]), SHUFFLE, lambda plan: plan.recipe.pitch == 9),
+    "shuffle-odd-fields": (
+        fields("f8,u1,f4,u2", ["f3", "f0", "f2", "f1"]),
+        SHUFFLE,
+        lambda plan: plan.recipe.pitch == 15,
+    ),
     "cell-pixel": (view("u1", (4,), lambda x: x[:, 2::-1]), SHUFFLE, lambda plan: plan.recipe.cell == (2, 1, 0)),
     "cell-matrix": (view("u8", (3, 3), lambda x: x.swapaxes(1, 2)), SHUFFLE, lambda plan: len(plan.recipe.cell) == 9),
     "cell-values": (

@@ -5,6 +5,7 @@ Every byte is labelled with its position in the whole, and a stage is a list of 
 costs time but cannot misplace a byte.
 """
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -28,6 +29,9 @@ def whole_accesses(weave: Weave) -> list[Access]:
     if weave.tiled:
         return [Access(row, 0, row * weave.row_bytes + np.arange(weave.extent)) for row in range(weave.rows)]
     lowest = min(0, (weave.rows - 1) * weave.pitch)
+    if weave.loads_fields:
+        fields = itertools.product(np.arange(weave.rows) * weave.row_bytes, zip(weave.offsets, weave.widths))
+        return [Access(0, int(lowest + row + start), row + start + np.arange(size)) for row, (start, size) in fields]
     end = (weave.rows - 1) * abs(weave.pitch) + weave.extent
     size = min(LINE, end)
     starts = [min(start, end - size) for start in range(0, end, size)]

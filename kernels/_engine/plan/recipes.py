@@ -1,5 +1,6 @@
 """Recipes: all that is fixed when a mover is compiled. Equal recipes share one kernel."""
 
+import math
 from typing import Literal, NamedTuple
 
 LINE = 64  # bytes in a cache line: what a mover tries to write at a time
@@ -118,6 +119,14 @@ class Weave(NamedTuple):
     def is_sparse(self) -> bool:
         """A tile that finds just two pieces in a line. Prefetching for it costs 4.2 for 3.2."""
         return len(self.offsets) == 2 and abs(self.lane_step) > self.widths[0]
+
+    @property
+    def loads_fields(self) -> bool:
+        """Whether to load each field alone. Sorting unaligned ones out of narrow registers costs 3.8 for 2.7."""
+        scalars = len(set(self.widths)) > 1 and set(self.widths) <= {1, 2, 4, 8}
+        unaligned = math.gcd(self.pitch, *self.widths) < 4
+        few_in_a_register = self.row_bytes > max(8, 2 * len(self.widths)) and self.vector < LINE
+        return scalars and unaligned and few_in_a_register and not self.joins
 
     @property
     def target_bytes(self) -> int:
