@@ -126,6 +126,15 @@ def test_one_long_run_is_still_shared_among_threads(planned, count):
     assert planned[0].blocks.total >= 16
 
 
+@pytest.mark.parametrize("columns", [1000, 50_000])
+def test_colliding_targets_are_streamed_only_from_the_widest_registers(columns):
+    def streams(rows, vector):
+        move = Move((Axis(rows, 4 * columns, 4), Axis(columns, 4, 4 * rows)), 4)
+        return planner.plan(move, setting(move.size, vector=vector, byte_vector=vector)).streams
+
+    assert [streams(1024, 64), streams(1024, 32), streams(1040, 32)] == [True, False, columns > 1000]
+
+
 @pytest.mark.parametrize("width", [1, 3, 7, 16, 100])
 @pytest.mark.parametrize("count", [33, 1024, 2047, 100_000])
 @pytest.mark.parametrize("joins", [False, True])

@@ -88,11 +88,17 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     run = width * math.prod(axis.size for axis in grid.cell)
     mean_run = run * move.listed.length // grid.pieces.size if move.listed else run
     cut = _cut(move, weave, grid, axes, mean_run, setting)
-    relay = weaves.relay_bytes(move, weave, grid, cut, setting) if setting.outgrows_cache else 0
-    collides = weaves.targets_collide(grid) and setting.written >= setting.tuning.stream_colliding_from
-    mostly_edges = bool(cut.sheets) and setting.misaligned  # streaming the few lines between costs 2.0 for 1.3
-    streams = (setting.outgrows_cache or collides) and not mostly_edges
+    streams = _streams(grid, cut, setting)
+    relay = weaves.relay_bytes(move, weave, grid, cut, setting) if streams and setting.outgrows_cache else 0
     return Plan(weave._replace(relays=relay > 0), grid, run, cut, streams, relay)
+
+
+def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:
+    if cut.sheets and setting.misaligned:  # streaming the few lines between their edges costs 2.0 for 1.3
+        return False
+    if weaves.targets_collide(grid):
+        return setting.vector == LINE and setting.written >= setting.tuning.stream_colliding_from
+    return setting.outgrows_cache
 
 
 def _gather_is_quicker(woven: Plan, width: int) -> bool:
