@@ -158,3 +158,9 @@ def test_any_view_has_a_plan_with_small_tables(rng):
         plan = planner.plan(move, setting(move.size))
         assert jobs.scratch_bytes(plan) <= 1 << 20
         assert np.prod([loop.turns for loop in plan.blocks.sheets]) <= 1 << 14
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((1000, 1000), "f4"), ((3000, 900), "u2"), ((300, 400), "V128")])
+def test_threads_get_long_stretches_of_each_target(planned, shape, dtype):
+    kernels.transpose(np.empty(shape, dtype), parallel=True)
+    assert planned[0].blocks.rows * planned[0].width >= 1024
