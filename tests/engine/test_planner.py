@@ -164,3 +164,9 @@ def test_any_view_has_a_plan_with_small_tables(rng):
 def test_threads_get_long_stretches_of_each_target(planned, shape, dtype):
     kernels.transpose(np.empty(shape, dtype), parallel=True)
     assert planned[0].blocks.rows * planned[0].width >= 1024
+
+
+@pytest.mark.parametrize(("run", "joins"), [(256, True), (512, False)])
+def test_few_rows_of_many_short_runs_are_joined(planned, run, joins):
+    kernels.transpose(np.empty((32, 1024, run), "u1"), (1, 0, 2))
+    assert planned[0].grid.joins == joins

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from ..plan.recipes import LINE, Fill, ShortRuns, source_size
+from ..plan.recipes import LINE, MEMCPY_FROM, Fill, ShortRuns, source_size
 from .pointers import memcpy, memset, words_at
 from .run_steps import copy_rows, copy_run, copy_run_ahead, fill_run
 from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
-
-MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves that prefetch
 
 
 def long_runs(block: Any) -> None:

@@ -8,7 +8,7 @@ from . import blocks, staging, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen, merge
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, Fill, LongRuns, Recipe, ShortRuns, Weave, target_size
+from .recipes import CHUNK, LINE, MEMCPY_FROM, Fill, LongRuns, Recipe, ShortRuns, Weave, target_size
 from .staging import Staging
 
 FILL_ABOVE = LINE // 2  # bytes in a run: from here a fill costs 0.3 to 1.1, and a weave up to 4.5
@@ -49,12 +49,19 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
     if run < LINE:
         grid = lengthen(grid, axes)
-    elif others and grid.rows.size < SHORT_AXIS < grid.pieces.size:  # a piece is dear to describe, and a row is free
+    elif others and _has_few_rows(grid, run):
         grid = others[0]
     elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
         grid = Grid(Axis(), grid.rows)
     recipe = LongRuns() if run >= LINE and not cast else ShortRuns(cast)
     return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), setting.outgrows_cache)
+
+
+def _has_few_rows(grid: Grid, run: int) -> bool:
+    """A piece is dear to describe, and a row is free: 32 rows of 1,024 pieces cost 1.5, and 0.9 the other way."""
+    if grid.rows.size < SHORT_AXIS:
+        return grid.pieces.size > SHORT_AXIS
+    return run < MEMCPY_FROM and grid.rows.size < grid.pieces.size // 4  # memcpy prefetches no further source
 
 
 def simplify(move: Move) -> tuple[list[Axis], int]:
