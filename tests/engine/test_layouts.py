@@ -27,7 +27,7 @@ def test_code_for_amd_has_no_sse4a_and_no_calls(python, tmp_path):
         import re
         from unweave.kernels._engine.codegen import movers
         from unweave.kernels._engine.plan.recipes import Weave
-        records = Weave(joins=False, tiled=False, offsets=(0, 8, 16), widths=(8, 8, 1), rows=64, vector=16, pitch=17)
+        records = Weave(joins=False, tiled=False, offsets=(0, 5, 9), widths=(5, 4, 2), rows=64, vector=16, pitch=11)
         (listing,) = movers.mover(records).dispatcher.inspect_asm().values()
         print(*sorted(set(re.findall(r"\b(?:insertq|extrq|callq|vpshufb)\b", listing))))
     """

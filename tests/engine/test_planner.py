@@ -76,7 +76,7 @@ def test_short_rows_prefetch_the_next_block(planned, size, columns, is_brief):
     assert planned[0].blocks.is_brief == is_brief
 
 
-@pytest.mark.parametrize(("shape", "pieces"), [((2000, 3000), 256), ((2000, 900), 900)])
+@pytest.mark.parametrize(("shape", "pieces"), [((2000, 3000), 256), ((2000, 500), 500)])
 def test_very_many_long_pieces_are_taken_a_few_at_a_time(planned, shape, pieces):
     kernels.transpose(np.empty(shape, "f4"), parallel=False)
     assert planned[0].blocks.pieces == pieces
