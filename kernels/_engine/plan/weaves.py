@@ -63,6 +63,9 @@ def _cells(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
 
 def _cell_rows(rows: Axis, read: int, written: int) -> int:
     """Rows in a step, so that it writes whole lines, or less if they are few or wide. 0 if nothing fits."""
+    two_lines = 2 * LINE // written  # a step of one line costs 1.45 for 1.2
+    if LINE % written == 0 and 4 * two_lines <= rows.size and two_lines * max(read, abs(rows.source)) <= CELL_BYTES:
+        return two_lines
     for unit in (LINE, 32, 16):
         count = unit // math.gcd(unit, written)
         if count <= rows.size and count * max(read, written, abs(rows.source)) <= STEP_BYTES:
