@@ -161,9 +161,11 @@ def test_any_view_has_a_plan_with_small_tables(rng):
 
 
 @pytest.mark.parametrize(("shape", "dtype"), [((1000, 1000), "f4"), ((3000, 900), "u2"), ((300, 400), "V128")])
-def test_threads_get_long_stretches_of_each_target(planned, shape, dtype):
+def test_threads_get_long_stretches_of_each_piece(planned, shape, dtype):
     kernels.transpose(np.empty(shape, dtype), parallel=True)
-    assert planned[0].blocks.rows * planned[0].width >= 1024
+    kernels.pack(list(np.empty(shape, dtype)), 1, parallel=True)
+    assert [plan.grid.joins for plan in planned] == [False, True]
+    assert all(plan.blocks.rows * plan.width >= 1024 for plan in planned)
 
 
 @pytest.mark.parametrize(("run", "joins"), [(256, True), (512, False)])

@@ -15,7 +15,7 @@ MOST_SHEETS = 256
 SHORT_PIECE = 1 << 10  # pieces of 24 bytes cost 7 in blocks of a thousand, and 3 in sheets of a hundred
 WIDE_ELEMENT = 8  # bytes, from which tiles gain from few pieces at a time even if those are long
 OPEN_PIECES = 256  # of very many long ones: a thousand at a time cost 1.3 to 2.4, and these 0.9 to 1.9
-PIECE_STRETCH = 2 << 10  # of a target in one block: two threads cost 3.0 with a line of each, and 0.9 with this
+PIECE_STRETCH = 2 << 10  # of each piece in a block: on two threads a line costs 3 to 4, and this 1 to 1.6
 WIDEST_TILE = 64  # pieces
 BRIEF_BYTES = 64 << 10  # this block and the next fit the second cache on any CPU
 
@@ -129,7 +129,7 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
         pieces, rows, size = 64, 4, min(size, 2048)
     else:
         pieces, rows, size = 64, 16, min(size, 8192)
-    if not grid.joins and (run >= LINE or isinstance(recipe, Weave)):
+    if run >= LINE or isinstance(recipe, Weave):
         stretch = max(run, min(PIECE_STRETCH, grid.rows.size * run))
         pieces = min(pieces, max(1, size // stretch // WIDEST_TILE) * WIDEST_TILE)
     pieces = min(pieces, grid.pieces.size)
