@@ -1,9 +1,12 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from oracle import assert_fresh, assert_same, assign_fields, converted, random_array, raw
 from tuned import eagerly, plans
 
 from unweave.kernels import concat, copy, pack, pack_fields, split, unpack, unpack_fields
+from unweave.kernels._engine.codegen import jit
 
 POINT = [("x", "<f4"), ("ring", "u1"), ("time", ">f8"), ("rgb", "u1", (3,)), ("pose", [("a", "i2"), ("b", "f4")])]
 
@@ -148,6 +151,7 @@ def test_bad_arguments_write_nothing(call, error, words):
 def test_unaligned_fields_in_either_direction(rng, step):
     records = random_array(rng, (701,), "u1,f8,u2,f4,u2")[::step]
     names = ["f3", "f1", "f2"]
-    with eagerly(), plans() as found:
+    narrow = mock.patch.multiple(jit, vector_bytes=lambda: 32, byte_shuffle_bytes=lambda: 32)
+    with eagerly(), narrow, plans() as found:
         assert_same([*unpack_fields(records, names).values()], [records[name] for name in names])
     assert found[0].recipe.loads_fields
