@@ -1,3 +1,4 @@
+import itertools
 import tracemalloc
 
 import ml_dtypes
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 from numbers_at_the_edge import BFLOAT16, RESULTS, SOURCES, TERMS, awkward
 from oracle import assert_same, converted, pieces_of, random_array
-from tuned import as_if_large, tuned
+from tuned import as_if_large, eagerly, tuned
 
 from unweave.kernels import concat, copy, nchw_to_nhwc, nhwc_to_nchw, pack, split, transpose, unpack
 
@@ -88,6 +89,24 @@ def test_values_broadcast_against_the_result(rng):
     for wrong in (np.ones(70), np.ones((70, 300)), np.ones((1, 1, 300))):
         with pytest.raises(ValueError, match=r"scale has shape .*\(70, 300\)"):
             transpose(x, scale=wrong)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (8, 3, 40, 36),
+        pytest.param((5, 40, 36, 3), marks=pytest.mark.slow),
+        pytest.param((2, 4, 18, 3, 70), marks=pytest.mark.slow),
+    ],
+)
+def test_values_follow_their_axis_through_every_permutation(rng, shape):
+    x = rng.random(shape, "f4")
+    with eagerly():
+        for axes in itertools.permutations(range(x.ndim)):
+            view = x.transpose(axes)
+            for axis, size in enumerate(view.shape):
+                mean = rng.random((size, *[1] * (x.ndim - 1 - axis)), "f4")
+                assert_same(transpose(x, axes, mean=mean), view - mean)
 
 
 def test_numpys_way_needs_no_full_size_temporary():

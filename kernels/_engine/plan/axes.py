@@ -96,7 +96,7 @@ def fold(grid: Grid, axes: Sequence[Axis], stretch: int, rows_too: bool = False)
         grid = grid._replace(pieces=grid.pieces._replace(size=count), folded_pieces=tuple(pieces))
     if rows[1:]:
         count = math.prod(axis.size for axis in rows)
-        grid = grid._replace(rows=Axis(count, 0, grid.rows.target), folded_rows=tuple(rows))
+        grid = grid._replace(rows=grid.rows._replace(size=count, source=0), folded_rows=tuple(rows))
     return grid
 
 
