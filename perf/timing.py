@@ -3,6 +3,7 @@
 import contextlib
 import multiprocessing
 import os
+import random
 import statistics
 import sys
 import threading
@@ -22,6 +23,8 @@ TURN_SECONDS = 0.005
 LONG_CALL_SECONDS = 0.03  # beside this, cold caches and sleeping threads do not show
 CALLS_TO_TUNE, TUNED_FROM = 300, 1 << 20
 
+_order = random.Random(0)
+
 
 def once(call: Call) -> float:
     """Seconds for a call and for freeing its result."""
@@ -37,11 +40,14 @@ def warm_up(call: Call, nbytes: int) -> None:
 
 
 def race(calls: Mapping[Key, Call], rounds: int = 9) -> dict[Key, float]:
-    """Median seconds. The contenders take turns, so that a slow spell of the machine falls on all alike."""
+    """Median seconds. The contenders take turns, so that a slow spell of the machine falls on all alike.
+
+    The order changes: whoever follows one that works on other memory finds the last cache cold for many calls.
+    """
     times: dict[Key, list[float]] = {key: [] for key in calls}
     for _ in range(rounds):
-        for key, call in calls.items():
-            times[key].append(turn(call))
+        for key in _order.sample(list(calls), len(calls)):
+            times[key].append(turn(calls[key]))
     return {key: statistics.median(values) for key, values in times.items()}
 
 
