@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from every_kernel import FILLER, KERNELS, LENGTHS, exercise
 from oracle import assert_same, converted, pieces_of, random_array
-from tuned import as_if_large, plans
+from tuned import as_if_large, eagerly, plans
 
 from unweave import kernels
 from unweave.kernels._engine.codegen import jit
@@ -114,6 +114,16 @@ def test_runs_of_every_width(rng, parallel):
             x = random_array(rng, (3, 2, width), "u1")
             assert_same(kernels.unpack(x, 1, parallel=parallel), pieces_of(x, 1))
             assert_same(kernels.unpack(x, 1, std=3, parallel=parallel), pieces_of(converted(x, "f4", std=3), 1))
+
+
+@pytest.mark.parametrize("width", [255, 256, 700, 2047, 2048])
+@pytest.mark.parametrize("count", [1, 3, 21])
+def test_middling_runs_that_stay_in_the_cache(rng, width, count):
+    x = random_array(rng, (9, count, width), "u1")[::-1]
+    with eagerly():
+        assert_same(kernels.unpack(x, 1), pieces_of(x, 1))
+        assert_same(kernels.unpack(x, 1, indices=range(0, count, 2)), pieces_of(x[:, ::2], 1))
+        assert_same(kernels.pack(pieces_of(x, 1), 1), x)
 
 
 @pytest.mark.parametrize("width", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3, 4, 6, 8, 12, 16, 33))])

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..plan.recipes import LINE, MEMCPY_FROM, Fill, ShortRuns, source_size
+from .jit import helper
 from .pointers import memcpy, memset, words_at
 from .run_steps import copy_rows, copy_run, copy_run_ahead, fill_run
 from .steps import AHEAD, prefetch, stream_line
@@ -12,10 +13,14 @@ from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 def long_runs(block: Any) -> None:
     """Unpack as the textbook has it: outer_size x num_split runs of copy_size, read once and in order."""
     outer_size, num_split, streams = block.rows, block.count, block.streams != 0
-    rows_ahead = 2 + AHEAD // (num_split * max(LINE, run_at(block.runs).size))
-    runs, by_rows = block.runs, outer_size > rows_ahead and block.sheet_count == 1
+    runs, first = block.runs, run_at(block.runs)
+    rows_ahead = 2 + AHEAD // (num_split * max(LINE, first.size))
+    pieces_ahead = 1 + AHEAD // max(LINE, first.size)
+    by_rows = outer_size > rows_ahead and block.sheet_count == 1
     next_block = (block.next_source, block.next_target) if block.is_brief or block.sheet_count == 1 else (0, 0)
-    prefetches = streams or num_split > 1  # the CPU follows a lone piece in the cache better by itself: 2.0 for 2.9
+    short_below = MEMCPY_FROM if streams else MEMCPY_FROM // 2
+    # The CPU follows a lone piece better by itself, 2.0 for 2.9, but not over gaps or from block to block: 5.5 for 1.6.
+    prefetches = streams or num_split > 1 or block.is_brief != 0 or abs(first.source_step) > 2 * first.size
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
         source_shift, target_shift = sheet.source, sheet.target
@@ -30,11 +35,15 @@ def long_runs(block: Any) -> None:
                 source_ahead, target_ahead = next_block
                 if by_rows:
                     source_ahead, target_ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
-                if copy_size < MEMCPY_FROM // 2 and not prefetches:
+                if copy_size < short_below and not prefetches:
                     copy_run(None, (target, source, copy_size))
-                elif copy_size < MEMCPY_FROM and prefetches:
+                elif copy_size < short_below:
                     aligned = streams and (target | copy_size) % LINE == 0
                     copy_run_ahead(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
+                elif copy_size < AHEAD and not streams:  # 1.2, where memcpy costs up to 3 as the cache overflows
+                    if 2 * pieces_ahead < num_split:  # a row ahead is too far for the first cache
+                        source_ahead, target_ahead = _to_later_run(runs, piece, pieces_ahead, num_split, outer)
+                    copy_run_ahead(None, (target, source, copy_size, target_ahead, source_ahead, False))
                 elif not streams:
                     memcpy(target, source, copy_size)
                 else:
@@ -50,6 +59,15 @@ def long_runs(block: Any) -> None:
                     for offset in range(head, tail, LINE):
                         prefetch(None, (source + offset + (AHEAD if offset + AHEAD < copy_size else beyond),))
                         stream_line(None, (target + offset, source + offset))
+
+
+@helper
+def _to_later_run(runs: int, piece: int, ahead: int, count: int, row: int) -> tuple[int, int]:
+    """Bytes on each side to the run so many pieces `ahead`, which may be in the next row."""
+    wraps = piece + ahead >= count
+    run, later = run_at(runs + piece * RUN_BYTES), run_at(runs + (piece + ahead - wraps * count) * RUN_BYTES)
+    source = later.source + (row + wraps) * later.source_step - run.source - row * run.source_step
+    return source, later.target + (row + wraps) * later.target_step - run.target - row * run.target_step
 
 
 def filling(recipe: Fill) -> Mover:
