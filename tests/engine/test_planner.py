@@ -96,6 +96,15 @@ def test_a_broadcast_run_is_repeated_before_the_next_is_read(planned):
     assert (grid.pieces.size, grid.rows.size, grid.rows.source) == (1, 50, 0)
 
 
+@pytest.mark.parametrize("repeats", [3, 300])
+def test_repeated_runs_are_stored_until_they_fill_the_cache(planned, repeats):
+    with mock.patch.object(machine, "cache_bytes", lambda: 8 << 20):
+        for count in (2, 3):
+            source = np.empty((count, 1, 3_000_000 // repeats), "u1")
+            kernels.copy(np.broadcast_to(source, (count, repeats, source.shape[-1])), parallel=False)
+    assert [plan.streams for plan in planned] == [False, True]
+
+
 def test_a_fill_is_walked_in_the_order_of_its_target(planned):
     kernels.copy(np.broadcast_to(np.empty((300, 200), "u1").T[..., None], (200, 300, 500)), parallel=False)
     assert [loop.target for loop in planned[0].blocks.sheets] == [500]

@@ -54,7 +54,10 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
         grid = Grid(Axis(), grid.rows)
     recipe = LongRuns() if run >= LINE and not cast else ShortRuns(cast)
-    return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), setting.outgrows_cache)
+    streams = setting.outgrows_cache
+    if any(not axis.source for axis in axes):  # a broadcast leaves the cache to the target: 0.25 for 0.6 streamed
+        streams = setting._replace(written=setting.written // 2).outgrows_cache
+    return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), streams)
 
 
 def _has_few_rows(grid: Grid, run: int) -> bool:
