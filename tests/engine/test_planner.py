@@ -105,6 +105,13 @@ def test_repeated_runs_are_stored_until_they_fill_the_cache(planned, repeats):
     assert [plan.streams for plan in planned] == [False, True]
 
 
+def test_a_fill_is_stored_until_it_fills_the_cache(planned):
+    with mock.patch.object(machine, "cache_bytes", lambda: 8 << 20):
+        for count in (300, 500):
+            kernels.copy(np.broadcast_to(np.empty((count, 1), "u1"), (count, 20_000)), parallel=False)
+    assert [plan.streams for plan in planned] == [False, True]
+
+
 def test_a_fill_is_walked_in_the_order_of_its_target(planned):
     kernels.copy(np.broadcast_to(np.empty((300, 200), "u1").T[..., None], (200, 300, 500)), parallel=False)
     assert [loop.target for loop in planned[0].blocks.sheets] == [500]

@@ -142,7 +142,7 @@ KERNELS = {
         SHUFFLE,
         lambda plan: plan.recipe.pitch == 0,
     ),
-    "fill-bytes": (fill("u1"), FILL, lambda plan: plan.width == 1 and plan.blocks.rows >= 512),
+    "fill-bytes": (fill("u1"), FILL, lambda plan: plan.width == 1 and plan.blocks.rows >= 1024),
     "fill-4": (fill("u4"), FILL, lambda plan: plan.width == 4),
     "fill-16": (fill("V16"), FILL, lambda plan: plan.width == 16),
     "tiles-1": (pieces("u1", 35), TILES, lambda plan: plan.recipe.joins),

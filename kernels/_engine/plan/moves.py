@@ -66,5 +66,10 @@ class Setting(NamedTuple):
         return self.written >= self.cache * self.tuning.stream_from_cache_share
 
     @property
+    def target_outgrows_cache(self) -> bool:
+        """A broadcast leaves the cache to its target. While that fits, storing costs 0.25 and streaming 0.6."""
+        return self.written >= 2 * self.cache * self.tuning.stream_from_cache_share
+
+    @property
     def looks_past_blocks(self) -> bool:
         return self.written >= self.cache * self.tuning.brief_from_cache_share

@@ -33,7 +33,8 @@ def plan(move: Move, setting: Setting) -> Plan:
     if few:  # by the piece beyond 64 of them, so that more inputs never mean another kernel
         return general_plan(move, setting)
     woven, filled = _woven(move, axes, width, setting), _filled(move, axes, width, setting)
-    if filled and not (woven and woven.streams and woven.grid.pieces.size == 1):  # streaming costs 0.35 for 0.55
+    streamed = woven and woven.streams and woven.grid.pieces.size == 1 and setting.target_outgrows_cache
+    if filled and not streamed:  # which costs 0.35 for 0.55
         return filled
     if woven and not _gather_is_quicker(woven, width):
         return woven
@@ -54,9 +55,7 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
         grid = Grid(Axis(), grid.rows)
     recipe = LongRuns() if run >= LINE and not cast else ShortRuns(cast)
-    streams = setting.outgrows_cache
-    if any(not axis.source for axis in axes):  # a broadcast leaves the cache to the target: 0.25 for 0.6 streamed
-        streams = setting._replace(written=setting.written // 2).outgrows_cache
+    streams = setting.outgrows_cache if all(axis.source for axis in axes) else setting.target_outgrows_cache
     return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), streams)
 
 
