@@ -117,6 +117,13 @@ def test_a_fill_is_walked_in_the_order_of_its_target(planned):
     assert [loop.target for loop in planned[0].blocks.sheets] == [500]
 
 
+@pytest.mark.parametrize(("rows", "columns", "tiled"), [(32, 32, True), (28, 60, True), (28, 300, False)])
+def test_small_matrices_are_tiled_on_the_widest_registers(rows, columns, tiled):
+    size = 4 * rows * columns
+    move = Move((Axis(500, size, size), Axis(rows, 4 * columns, 4), Axis(columns, 4, 4 * rows)), 4)
+    assert planner.plan(move, setting(move.size)).recipe.tiled == tiled
+
+
 def test_whole_jobs_are_one_shuffle_each(planned):
     frames, records = [np.zeros((40, 200, 4), "u1") for _ in range(5)], np.zeros(5000, "f4,f4,u2,u1")
     kernels.concat(kernels.split(frames[0], sizes=[3, 1], axis=-1), -1)

@@ -11,6 +11,7 @@ from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below,
 
 FEW_PIECES = 32  # a shuffle holds a register per piece, and spills beyond this; half as many if elements are padded
 TILE_LANES = 16  # 32 cost a third more in spills
+SMALL_MATRIX = range(25, 65)  # its sides: shuffles take up to twice as long as tiles, on the widest registers too
 STEP_BYTES = 48 * LINE  # bounds the compile time
 CELL_BYTES = 4 * LINE
 LONG_ROWS = 4 * LINE  # from here rows repay the start of their loop
@@ -115,9 +116,10 @@ def _prefers_join(grid: Grid, width: int) -> bool:
 def _prefers_tiles(choices: list[Grid], width: int, setting: Setting) -> bool:
     """Narrow registers are few, and slow to cross chunks: 24 pieces cost 2.5 to 4.5 shuffled and 1.2 to 2.5 tiled."""
     count, joins = min((grid.pieces.size, grid.joins) for grid in choices)
-    if setting.shuffle_vector(width) == LINE or (
-        joins and setting.outgrows_cache
-    ):  # a shuffle streams its rows with no relay
+    if choices[1:] and width <= 8 and all(grid.rows.size in SMALL_MATRIX for grid in choices):
+        return True
+    streams_whole_rows = joins and setting.outgrows_cache  # a shuffle does that with no relay
+    if setting.shuffle_vector(width) == LINE or streams_whole_rows:
         return False
     return count >= 4 if width == 3 else width <= 8 and count * width >= 16 and (count == 8 or count >= 12)
 
