@@ -117,7 +117,7 @@ def test_a_fill_is_walked_in_the_order_of_its_target(planned):
     assert [loop.target for loop in planned[0].blocks.sheets] == [500]
 
 
-@pytest.mark.parametrize(("rows", "columns", "tiled"), [(32, 32, True), (28, 60, True), (28, 300, False)])
+@pytest.mark.parametrize(("rows", "columns", "tiled"), [(32, 32, True), (28, 40, True), (25, 64, False)])
 def test_small_matrices_are_tiled_on_the_widest_registers(rows, columns, tiled):
     size = 4 * rows * columns
     move = Move((Axis(500, size, size), Axis(rows, 4 * columns, 4), Axis(columns, 4, 4 * rows)), 4)

@@ -11,7 +11,7 @@ from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below,
 
 FEW_PIECES = 32  # a shuffle holds a register per piece, and spills beyond this; half as many if elements are padded
 TILE_LANES = 16  # 32 cost a third more in spills
-SMALL_MATRIX = range(25, 65)  # its sides: shuffles take up to twice as long as tiles, on the widest registers too
+SMALL_MATRIX = range(25, 50)  # its sides: shuffles take up to twice as long as tiles, on the widest registers too
 STEP_BYTES = 48 * LINE  # bounds the compile time
 CELL_BYTES = 4 * LINE
 LONG_ROWS = 4 * LINE  # from here rows repay the start of their loop
