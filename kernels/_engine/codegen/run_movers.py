@@ -19,8 +19,10 @@ def long_runs(block: Any) -> None:
     by_rows = outer_size > rows_ahead and block.sheet_count == 1
     next_block = (block.next_source, block.next_target) if block.is_brief or block.sheet_count == 1 else (0, 0)
     short_below = MEMCPY_FROM if streams else MEMCPY_FROM // 2
-    # The CPU follows a lone piece better by itself, 2.0 for 2.9, but not over gaps or from block to block: 5.5 for 1.6.
-    prefetches = streams or num_split > 1 or block.is_brief != 0 or abs(first.source_step) > 2 * first.size
+    if not streams and first.size < short_below and _are_alike(runs, num_split):
+        ahead = (rows_ahead * first.source_step, rows_ahead * first.target_step) if by_rows else next_block
+        _like_runs(block, *ahead)
+        return
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
         source_shift, target_shift = sheet.source, sheet.target
@@ -35,9 +37,7 @@ def long_runs(block: Any) -> None:
                 source_ahead, target_ahead = next_block
                 if by_rows:
                     source_ahead, target_ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
-                if copy_size < short_below and not prefetches:
-                    copy_run(None, (target, source, copy_size))
-                elif copy_size < short_below:
+                if copy_size < short_below:
                     aligned = streams and (target | copy_size) % LINE == 0
                     copy_run_ahead(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
                 elif copy_size < AHEAD and not streams:  # 1.2, where memcpy costs up to 3 as the cache overflows
@@ -59,6 +59,38 @@ def long_runs(block: Any) -> None:
                     for offset in range(head, tail, LINE):
                         prefetch(None, (source + offset + (AHEAD if offset + AHEAD < copy_size else beyond),))
                         stream_line(None, (target + offset, source + offset))
+
+
+@helper
+def _are_alike(runs: int, count: int) -> bool:
+    first = run_at(runs)
+    for piece in range(1, count):
+        run = run_at(runs + piece * RUN_BYTES)
+        if (run.size, run.source_step, run.target_step) != (first.size, first.source_step, first.target_step):
+            return False
+    return True
+
+
+@helper
+def _like_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
+    """Runs of a few lines, all of one size. Choosing a way for each would add a fifth to their time."""
+    runs, rows, count, first = block.runs, block.rows, block.count, run_at(block.runs)
+    size, source_step, target_step = first.size, first.source_step, first.target_step
+    # The CPU follows a lone piece better by itself, 2.0 for 2.9, but not over gaps or from block to block: 5.5 for 1.6.
+    prefetches = count > 1 or block.is_brief != 0 or abs(source_step) > 2 * size
+    for index in range(block.sheet_count):
+        sheet = sheet_at(block.sheets + index * SHEET_BYTES)
+        for row in range(rows):
+            source_shift, target_shift = sheet.source + row * source_step, sheet.target + row * target_step
+            for piece in range(count):
+                run = run_at(runs + piece * RUN_BYTES)
+                if run.target == NOWHERE:
+                    continue
+                target, source = run.target + target_shift, run.source + source_shift
+                if prefetches:
+                    copy_run_ahead(None, (target, source, size, target_ahead, source_ahead, False))
+                else:
+                    copy_run(None, (target, source, size))
 
 
 @helper
