@@ -195,3 +195,9 @@ def test_threads_get_long_stretches_of_each_piece(planned, shape, dtype):
 def test_few_rows_of_many_short_runs_are_joined(planned, run, joins):
     kernels.transpose(np.empty((32, 1024, run), "u1"), (1, 0, 2))
     assert planned[0].grid.joins == joins
+
+
+@pytest.mark.parametrize(("rows", "heads", "pieces"), [(512, 32, 8), (512, 12, 12), (500, 32, 32), (500, 100, 8)])
+def test_short_runs_go_to_few_targets_at_a_time_if_those_would_evict_each_other(rows, heads, pieces):
+    move = Move((Axis(rows, 128 * heads, 128), Axis(heads, 128, 128 * rows)), 128)
+    assert planner.plan(move, setting(move.size)).blocks.pieces == pieces

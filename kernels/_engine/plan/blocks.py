@@ -8,7 +8,7 @@ import numpy as np
 
 from .axes import Axis, Grid, neighbourhood
 from .moves import Setting
-from .recipes import LINE, Fill, LongRuns, Recipe, Weave
+from .recipes import LINE, MEMCPY_FROM, Fill, LongRuns, Recipe, Weave
 
 SHEETS_BELOW = 4 << 10  # describing a block takes as long as weaving 500 bytes, or copying 2,000
 MOST_SHEETS = 256
@@ -17,6 +17,7 @@ WIDE_ELEMENT = 8  # bytes, from which tiles gain from few pieces at a time even 
 OPEN_PIECES = 256  # of very many long ones: a thousand at a time cost 1.3 to 2.4, and these 0.9 to 1.9
 PIECE_STRETCH = 2 << 10  # of each piece in a block: on two threads a line costs 3 to 4, and this 1 to 1.6
 WIDEST_TILE = 64  # pieces
+CACHE_WAYS = 8  # lines in a set of the first cache, at the least
 BRIEF_BYTES = 64 << 10  # this block and the next fit the second cache on any CPU
 
 
@@ -112,6 +113,12 @@ def sheet_offsets(sheets: Sequence[Loop]) -> np.ndarray:
     return found
 
 
+def _targets_evict_each_other(grid: Grid) -> bool:
+    """They are many, or may share a set of the cache, as separate arrays do. That takes up to four times as long."""
+    crowded = grid.pieces.size > 6 * CACHE_WAYS or grid.pieces.target % 2048 == 0
+    return crowded and grid.pieces.size >= 2 * CACHE_WAYS and not grid.joins
+
+
 def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tuple[int, int]:
     """Pieces and rows."""
     size, pieces, rows = setting.block_bytes, setting.tuning.block_pieces, 1
@@ -125,6 +132,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
         pieces = 1
     elif run >= LINE:
         pieces = max(1, min(pieces, size // run))
+        if run <= MEMCPY_FROM and _targets_evict_each_other(grid) and not setting.outgrows_cache:
+            pieces = min(pieces, CACHE_WAYS)
     elif run >= LINE // 2:  # wider runs prefetch the next block, which works best if it is near
         pieces, rows, size = 64, 4, min(size, 2048)
     else:
