@@ -126,6 +126,18 @@ def test_middling_runs_that_stay_in_the_cache(rng, width, count):
         assert_same(kernels.pack(pieces_of(x, 1), 1), x)
 
 
+@pytest.mark.parametrize("width", [511, 512, 513, 1023, 1330])
+@pytest.mark.parametrize("count", [1, 2])
+def test_middling_runs_stay_within_their_target_at_every_alignment(rng, width, count):
+    x = random_array(rng, (9, count, width), "u1")[::-1]
+    margins = Margins(*range(64))
+    with eagerly():
+        for _ in range(64):
+            out = [margins(9 * width).reshape(9, width) for _ in range(count)]
+            assert_same(kernels.unpack(x, 1, out=out), pieces_of(x, 1))
+    assert (np.concatenate(margins.margins) == FILLER).all()
+
+
 @pytest.mark.parametrize("width", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3, 4, 6, 8, 12, 16, 33))])
 def test_many_short_axes(rng, width):
     with mock.patch("unweave.kernels._engine.plan.weaves.best", lambda *_: None), plans() as found:

@@ -10,7 +10,7 @@ from functools import partial
 
 from numba.core import cgutils
 
-from ..plan.recipes import LINE, Fill, ShortRuns, source_size
+from ..plan.recipes import LINE, MEMCPY_FROM, Fill, ShortRuns, source_size
 from .arithmetic import convert
 from .emitter import Emitter, Value
 from .steps import step
@@ -74,7 +74,7 @@ def copy_run(emitter: Emitter, _: None, target: Value, source: Value, size: Valu
     def move(offset: Value, unit: int) -> None:
         emitter.write(emitter.add(target, offset), emitter.load(emitter.add(source, offset), unit), False)
 
-    _by_size(emitter, size, 1, LINE, lambda offsets: offsets(move))
+    _in_lines(emitter, target, size, move)
 
 
 @step
@@ -99,7 +99,7 @@ def copy_run_ahead(
         with streamed:
             _every(emitter, size, LINE, partial(move, True))
         with stored:
-            _by_size(emitter, size, 1, LINE, lambda offsets: offsets(partial(move, False)))
+            _in_lines(emitter, target, size, partial(move, False))
 
 
 @step
@@ -111,6 +111,20 @@ def fill_run(emitter: Emitter, fill: Fill, target: Value, source: Value, size: V
         emitter.write(emitter.add(target, offset), repeated, False, ahead)
 
     _by_size(emitter, size, fill.width, LINE, lambda offsets: offsets(move))
+
+
+def _in_lines(emitter: Emitter, target: Value, size: Value, move: Callable[[Value, int], None]) -> None:
+    """`_by_size`, but the inner moves of a long run start on the target's lines, which saves up to a fifth."""
+    builder, word = emitter.builder, size.type
+    with builder.if_else(builder.icmp_signed(">=", size, word(MEMCPY_FROM))) as (long, short):
+        with long:
+            second, last = builder.sub(word(LINE), builder.urem(target, word(LINE))), emitter.add(size, -LINE)
+            move(word(0), LINE)
+            with cgutils.for_range_slice(builder, second, last, word(LINE)) as (offset, _):
+                move(offset, LINE)
+            move(last, LINE)
+        with short:
+            _by_size(emitter, size, 1, LINE, lambda offsets: offsets(move))
 
 
 def _by_size(emitter: Emitter, size: Value, least: int, widest: int, write: Callable[[Offsets], None]) -> None:
