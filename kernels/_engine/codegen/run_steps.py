@@ -120,8 +120,7 @@ def _in_lines(emitter: Emitter, target: Value, size: Value, move: Callable[[Valu
         with long:
             second, last = builder.sub(word(LINE), builder.urem(target, word(LINE))), emitter.add(size, -LINE)
             move(word(0), LINE)
-            with cgutils.for_range_slice(builder, second, last, word(LINE)) as (offset, _):
-                move(offset, LINE)
+            _every(emitter, last, LINE, move, start=second)
             move(last, LINE)
         with short:
             _by_size(emitter, size, 1, LINE, lambda offsets: offsets(move))
@@ -156,6 +155,9 @@ def _by_size(emitter: Emitter, size: Value, least: int, widest: int, write: Call
     builder.position_at_end(done)
 
 
-def _every(emitter: Emitter, end: Value, unit: int, move: Callable[[Value, int], None]) -> None:
-    with cgutils.for_range_slice(emitter.builder, end.type(0), end, end.type(unit)) as (offset, _):
+def _every(
+    emitter: Emitter, end: Value, unit: int, move: Callable[[Value, int], None], start: Value | None = None
+) -> None:
+    first = end.type(0) if start is None else start
+    with cgutils.for_range_slice(emitter.builder, first, end, end.type(unit)) as (offset, _):
         move(offset, unit)
