@@ -133,6 +133,11 @@ KERNELS = {
         lambda plan: plan.recipe.cast.per_element,
     ),
     "cell-widening": (
+        view("u1", (4,), lambda x: x[:, 0], to="f8"),
+        SHUFFLE,
+        lambda plan: plan.recipe.cast and plan.recipe.pitch == 4,
+    ),
+    "cell-widening-short": (
         view("u1", (41, 4), lambda x: x[:, :40, 0], to="f8"),
         SHUFFLE,
         lambda plan: plan.recipe.rows * plan.width < plan.recipe.vector,
