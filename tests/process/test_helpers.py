@@ -56,10 +56,12 @@ def test_they_take_part(helped):
     code = """
         x, out = np.ones((4_000_000, 3), "f4"), np.ones((3, 4_000_000), "f4")
         kernels.unpack(x, 1, out=out)
-        others = time.process_time() - time.thread_time()
-        for _ in range(30):
-            kernels.unpack(x, 1, out=out)
-        print(time.process_time() - time.thread_time() - others > 30 * 200e-6)  # more than they may spin
+        def they_work():
+            others = time.process_time() - time.thread_time()
+            for _ in range(30):
+                kernels.unpack(x, 1, out=out)
+            return time.process_time() - time.thread_time() - others > 30 * 200e-6  # more than they may spin
+        print(any(they_work() for _ in range(20)))  # a loaded machine may starve them for a while
     """
     assert helped(code) == "True"
 

@@ -175,14 +175,13 @@ def test_inside_and_beside_the_callers_prange(layered):
 def test_kernels_release_the_gil(python, parallel):
     code = f"""
         from unweave import kernels
-        x, out = np.ones((10_000_000, 4), "u1"), np.zeros((4, 10_000_000), "u1")
-        seen_half_done = False
-        for _ in range(200):
-            out[:] = 0
+        x, seen_half_done = np.ones((30_000_000, 4), "u1"), False  # the default still leaves this to helpers
+        for _ in range(100):
+            out = np.zeros(x.T.shape, "u1")  # large and untouched: a short move ends before this thread gets a core
             thread = threading.Thread(target=lambda: kernels.unpack(x, 1, out=out, parallel={parallel}))
             thread.start()
             while thread.is_alive():  # only while the kernel runs is the start written and the middle not
-                seen_half_done |= bool(out[0, 0] == 1 and out[0, 4_999_999] == 0)
+                seen_half_done |= bool(out[0, 0] == 1 and out[0, 14_999_999] == 0)
             if seen_half_done:
                 break
         print(seen_half_done)
