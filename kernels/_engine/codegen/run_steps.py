@@ -46,6 +46,8 @@ def copy_rows(
         address = emitter.add(emitter.add(source, builder.mul(row, source_step)), offset)
         for line in range(0, unit if unit >= 16 else 0, LINE):
             emitter.prefetch(emitter.add(emitter.add(address, source_ahead), line))
+        if 16 <= unit < LINE:  # a short run may end in a line in which no move starts
+            emitter.prefetch(emitter.add(emitter.add(address, source_ahead), unit - 1))
         vector = emitter.load(address, unit)
         if cast:
             own = emitter.add(values, builder.mul(row, value_step))
@@ -88,7 +90,7 @@ def copy_run_ahead(
     source_ahead: Value,
     streams: Value,
 ) -> None:
-    """`copy_run` that prefetches, and may stream."""
+    """`copy_run` that may stream. It prefetches even a last line in which no move starts: that costs 3 for 9."""
 
     def move(streams: bool, offset: Value, unit: int) -> None:
         address = emitter.add(source, offset)
@@ -100,6 +102,7 @@ def copy_run_ahead(
             _every(emitter, size, LINE, partial(move, True))
         with stored:
             _in_lines(emitter, target, size, partial(move, False))
+    emitter.prefetch(emitter.add(emitter.add(source, source_ahead), emitter.add(size, -1)))
 
 
 @step
