@@ -111,14 +111,16 @@ def filling(recipe: Fill) -> Mover:
         for index in range(block.sheet_count):
             sheet = sheet_at(block.sheets + index * SHEET_BYTES)
             target, source = run.target + sheet.target, run.source + sheet.source
-            if size < unaligned_below:
+            if size < MEMCPY_FROM // 2:  # longer ones are up to a third faster with no prefetch
                 fill_run(recipe, (target, source, size, AHEAD))
+            elif size < unaligned_below:
+                fill_run(recipe, (target, source, size))
             elif width == 1:  # memset can write lines without reading them first
                 memset(target, source, size)
             else:
                 head = -target % LINE // width * width
-                fill_run(recipe, (target, source, LINE, AHEAD))
-                fill_run(recipe, (target + head, source, size - head, AHEAD))
+                fill_run(recipe, (target, source, LINE))
+                fill_run(recipe, (target + head, source, size - head))
 
     return fill_runs
 

@@ -106,7 +106,9 @@ def copy_run_ahead(
 
 
 @step
-def fill_run(emitter: Emitter, fill: Fill, target: Value, source: Value, size: Value, ahead: Value) -> None:
+def fill_run(
+    emitter: Emitter, fill: Fill, target: Value, source: Value, size: Value, ahead: Value | None = None
+) -> None:
     element = emitter.load(source, fill.width)
 
     def move(offset: Value, unit: int) -> None:
