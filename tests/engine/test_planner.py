@@ -201,3 +201,9 @@ def test_few_rows_of_many_short_runs_are_joined(planned, run, joins):
 def test_short_runs_go_to_few_targets_at_a_time_if_those_would_evict_each_other(rows, heads, pieces):
     move = Move((Axis(rows, 128 * heads, 128), Axis(heads, 128, 128 * rows)), 128)
     assert planner.plan(move, setting(move.size)).blocks.pieces == pieces
+
+
+@pytest.mark.parametrize(("rows", "pitch", "prefetches"), [(10**5, 48, False), (10**6, 48, True), (10**6, 216, False)])
+def test_a_lone_piece_is_prefetched_only_from_memory_and_without_wide_gaps(rows, pitch, prefetches):
+    move = Move((Axis(rows, pitch, 24),), 24)
+    assert planner.plan(move, setting(move.size)).recipe.prefetches == prefetches

@@ -104,7 +104,7 @@ def _weave(
         start = entry(pieces, access)
         with builder.if_then(cgutils.is_not_null(builder, start)) if weave.skips else nullcontext():
             # The CPU follows a lone target by itself, and prefetching it adds a tenth.
-            ahead = None if weave.relays or weave.is_sparse or len(weave.offsets) == 1 else piece_ahead
+            ahead = piece_ahead if weave.prefetches and not weave.relays and len(weave.offsets) > 1 else None
             emitter.write(in_piece(start, access), converted(vector, access), streams, ahead)
 
     sources, targets = networks.whole_accesses(weave), networks.piece_accesses(weave)
@@ -116,7 +116,7 @@ def _weave(
     for index, stage in enumerate(networks.stages(weave)):
         registers = registers.then(stage, pinned and not weave.joins and index == 0)
     upcoming = _upcoming_lines(emitter, weave, emitter.add(whole, whole_ahead), pitch, rows_ahead, count, first)
-    needless = weave.is_sparse or (weave.joins and (streams or weave.relays))
+    needless = not weave.prefetches or (weave.joins and (streams or weave.relays))
     lines = 0 if needless else -(-weave.rows * weave.row_bytes // LINE)
     for index, access in enumerate(targets):
         for _ in range(lines * index // len(targets), lines * (index + 1) // len(targets)):

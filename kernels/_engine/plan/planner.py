@@ -99,7 +99,17 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     cut = _cut(move, weave, grid, axes, mean_run, setting)
     streams = _streams(grid, cut, setting)
     relay = weaves.relay_bytes(move, weave, grid, cut, setting) if streams and setting.outgrows_cache else 0
-    return Plan(weave._replace(relays=relay > 0), grid, run, cut, streams, relay)
+    weave = weave._replace(relays=relay > 0, prefetches=_prefetches(weave, cut, setting))
+    return Plan(weave, grid, run, cut, streams, relay)
+
+
+def _prefetches(weave: Weave, cut: Blocks, setting: Setting) -> bool:
+    if len(weave.offsets) > 1:  # for a tile that finds just two pieces in a line, it costs 4.2 for 3.2
+        return len(weave.offsets) > 2 or abs(weave.lane_step) <= weave.widths[0]
+    if weave.row_bytes >= weave.extent + LINE:  # it would fetch the gaps too: 5.0 for 2.5
+        return False
+    # In the cache the CPU follows a lone piece by itself, a tenth faster, but not from one brief block to the next.
+    return setting.outgrows_cache or (cut.is_brief and setting.looks_past_blocks)
 
 
 def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:

@@ -89,6 +89,7 @@ class Weave(NamedTuple):
     folds_rows: bool = False  # a tile finds its rows by a table
     skips: bool = False  # some pieces have no target
     relays: bool = False  # targets that do not start on a line are streamed by way of scratch
+    prefetches: bool = True
 
     @property
     def name(self) -> str:
@@ -115,11 +116,6 @@ class Weave(NamedTuple):
     def lane_step(self) -> int:
         """Bytes from one piece to the next in a tile. A shuffle never moves along a row."""
         return self.offsets[1] - self.offsets[0] if self.tiled else 0
-
-    @property
-    def is_sparse(self) -> bool:
-        """A tile that finds just two pieces in a line. Prefetching for it costs 4.2 for 3.2."""
-        return len(self.offsets) == 2 and abs(self.lane_step) > self.widths[0]
 
     @property
     def loads_fields(self) -> bool:
