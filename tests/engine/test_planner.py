@@ -124,6 +124,16 @@ def test_small_matrices_are_tiled_on_the_widest_registers(rows, columns, tiled):
     assert planner.plan(move, setting(move.size)).recipe.tiled == tiled
 
 
+@pytest.mark.parametrize(
+    ("width", "length", "vector", "is_cell"),
+    [(8, 35, 32, True), (16, 128, 32, True), (8, 129, 64, False), (1, 500, 64, True), (1, 500, 32, False)],
+)
+def test_short_mirrored_rows_are_one_cell_while_the_registers_allow(width, length, vector, is_cell):
+    move = Move((Axis(9000, length * width, length * width), Axis(length, -width, width)), width)
+    plan = planner.plan(move, setting(move.size, vector=vector, byte_vector=vector))
+    assert len(plan.recipe.cell) == (length if is_cell else 0)
+
+
 def test_whole_jobs_are_one_shuffle_each(planned):
     frames, records = [np.zeros((40, 200, 4), "u1") for _ in range(5)], np.zeros(5000, "f4,f4,u2,u1")
     kernels.concat(kernels.split(frames[0], sizes=[3, 1], axis=-1), -1)

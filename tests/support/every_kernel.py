@@ -127,6 +127,8 @@ KERNELS = {
     ),
     "cell-pixel": (view("u1", (4,), lambda x: x[:, 2::-1]), SHUFFLE, lambda plan: plan.recipe.cell == (2, 1, 0)),
     "cell-matrix": (view("u8", (3, 3), lambda x: x.swapaxes(1, 2)), SHUFFLE, lambda plan: len(plan.recipe.cell) == 9),
+    "cell-large": (view("u8", (7, 9), lambda x: x.swapaxes(1, 2)), SHUFFLE, lambda plan: len(plan.recipe.cell) == 63),
+    "cell-stepped": (view("u4", (40,), lambda x: x[:, 36::-4]), SHUFFLE, lambda plan: len(plan.recipe.cell) == 10),
     "cell-values": (
         view("u1", (3,), lambda x: x, to="f4", mean=[1, 2, 3]),
         SHUFFLE,

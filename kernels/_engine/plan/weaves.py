@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from .axes import Axis, Grid, fold, grids, narrowed, offsets
-from .blocks import WIDE_ELEMENT, Blocks, has_short_pieces
+from .blocks import SHEETS_BELOW, WIDE_ELEMENT, Blocks, has_short_pieces
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
 
@@ -13,7 +13,7 @@ FEW_PIECES = 32  # a shuffle holds a register per piece, and spills beyond this;
 TILE_LANES = 16  # 32 cost a third more in spills
 SMALL_MATRIX = range(25, 50)  # its sides: shuffles take up to twice as long as tiles, on the widest registers too
 STEP_BYTES = 48 * LINE  # bounds the compile time
-CELL_BYTES = 4 * LINE
+CELL_REGISTERS, CELL_ELEMENTS = 8, 128  # a cell may fill so many, or else have so many
 LONG_ROWS = 4 * LINE  # from here rows repay the start of their loop
 LONG_STRETCH = 16 * LINE  # memory serves shorter ones at half its speed, and their ends share lines with others
 FOLDED_FROM = 2 * LINE
@@ -26,18 +26,26 @@ Woven = tuple[Weave, Grid]
 def best(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> Woven | None:
     """`axes` are merged, and an element of `width` bytes of source holds what is dense on both sides."""
     found = []
-    for weave, grid in itertools.chain(_cells(move, axes, width, setting), _grids(move, axes, width, setting)):
-        if grid.rows.size * weave.widths[0] >= LONG_ROWS:
+    # A larger cell is better than rows so short that they need sheets: 1.2 for 1.6.
+    cells = sorted(_cells(move, axes, width, setting), key=lambda woven: -min(SHEETS_BELOW, _piece_bytes(*woven)))
+    for weave, grid in itertools.chain(cells, _grids(move, axes, width, setting)):
+        if _piece_bytes(weave, grid) >= LONG_ROWS:
             return weave, grid
         found.append((weave, grid))
     return max(found, key=lambda woven: woven[0].rows * sum(woven[0].widths) >= LINE, default=None)
+
+
+def _piece_bytes(weave: Weave, grid: Grid) -> int:
+    return grid.rows.size * weave.widths[0]
 
 
 def _cells(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> Iterator[Woven]:
     """Shuffles with one piece, whose rows are a few inner axes of the target in any order: a pixel, a 3x3 matrix."""
     size = width
     for depth, rows in enumerate(() if move.listed else axes):
-        if rows.target != target_size(size, move.cast) or size > (CELL_BYTES if depth else LINE // 2):
+        if rows.target != target_size(size, move.cast) or size > (
+            _largest_cell(width, setting) if depth else LINE // 2
+        ):
             return
         cell, cast = tuple(axes[:depth]), move.cast
         places = offsets(cell, "source")
@@ -55,23 +63,29 @@ def _cells(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
             cell=tuple((places - places.min()).tolist()) if cell else (),
             cast=cast,
         )
-        compact = max(weave.extent, weave.row_bytes) <= (max(LINE, 2 * size) if cell else FEW_PIECES // 2 * size)
+        widest = min(STEP_BYTES, max(LINE, 4 * size)) if cell else FEW_PIECES // 2 * size
+        compact = max(weave.extent, weave.row_bytes) <= widest
         shared = any(axis.source_order < abs(rows.source) for axis in axes[depth + 1 :])  # so better taken as pieces
         if step and compact and not shared and not rows.values:
             yield weave, Grid(Axis(), rows, cell=cell)
         size *= rows.size
 
 
+def _largest_cell(width: int, setting: Setting) -> int:
+    """In bytes. Up to here small matrices cost 0.5 to 2 as cells, and twice that as sheets of pieces."""
+    return max(CELL_REGISTERS * setting.shuffle_vector(width), min(CELL_ELEMENTS * width, 32 * LINE))
+
+
 def _cell_rows(rows: Axis, read: int, written: int) -> int:
     """Rows in a step, so that it writes whole lines, or less if they are few or wide. 0 if nothing fits."""
     two_lines = 2 * LINE // written  # a step of one line costs 1.45 for 1.2
-    if LINE % written == 0 and 4 * two_lines <= rows.size and two_lines * max(read, abs(rows.source)) <= CELL_BYTES:
+    if LINE % written == 0 and 4 * two_lines <= rows.size and two_lines * max(read, abs(rows.source)) <= 4 * LINE:
         return two_lines
     for unit in (LINE, 32, 16):
         count = unit // math.gcd(unit, written)
         if count <= rows.size and count * max(read, written, abs(rows.source)) <= STEP_BYTES:
             return count
-    return 1 if read >= LINE // 2 else 0
+    return 1 if read >= LINE // 2 and written <= STEP_BYTES else 0
 
 
 def _grids(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> Iterator[Woven]:
