@@ -154,9 +154,11 @@ def test_streaming_goes_by_the_last_cache(planned, cache):
 
 
 @pytest.mark.parametrize("count", [1, 2])
-def test_one_long_run_is_still_shared_among_threads(planned, count):
-    kernels.copy(np.empty((count, 10**6 + 9), "u1")[:, 9:], parallel=True)
+def test_a_long_run_is_cut_only_to_be_shared_among_threads(planned, count):
+    for parallel in (True, False):
+        kernels.copy(np.empty((count, 3 * 10**6), "u1")[:, 9:], parallel=parallel)
     assert planned[0].blocks.total >= 16
+    assert planned[1].blocks.total == count
 
 
 @pytest.mark.parametrize("columns", [1000, 50_000])

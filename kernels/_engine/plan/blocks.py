@@ -53,7 +53,8 @@ class Blocks(NamedTuple):
 def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Setting, sheeted: bool) -> Blocks:
     """Blocks for runs of `run` bytes, walked in the order of the whole. `sheeted` allows sheets."""
     pieces, rows = _block_shape(recipe, grid, run, setting)
-    parts = 1 if isinstance(recipe, Weave) or run < LINE else -(-run // setting.block_bytes)
+    uncut = isinstance(recipe, LongRuns) and setting.in_order  # memcpy is up to a third slower on parts
+    parts = 1 if uncut or isinstance(recipe, Weave) or run < LINE else -(-run // setting.block_bytes)
     size, sheeted = pieces * rows * run, sheeted and (pieces, rows) == (grid.pieces.size, grid.rows.size)
     fills = grid.rows.size > 1 and not grid.rows.source and not grid.folded_rows and pieces == 1 and run < LINE
 

@@ -56,6 +56,7 @@ class Setting(NamedTuple):
     written: int  # by the whole call
     block_bytes: int
     misaligned: bool = False  # the target starts within a line, or listed targets at different places in theirs
+    in_order: bool = False  # one thread does one transfer after another
 
     def shuffle_vector(self, *sizes: int) -> int:
         """The register for a shuffle whose widths and offsets are `sizes`."""

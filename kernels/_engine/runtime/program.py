@@ -26,8 +26,8 @@ _calls: collections.Counter[Recipe] = collections.Counter()  # of small moves th
 
 def setting_for(written: int, misaligned: bool, parallel: Parallel) -> Setting:
     tuned = tuning.current
-    block_bytes = tuned.block_bytes
-    if schedule.may_share(parallel, written):
+    block_bytes, may_share = tuned.block_bytes, schedule.may_share(parallel, written)
+    if may_share:
         block_bytes = max(LINE, min(block_bytes, written // 32))
     return Setting(
         tuning=tuned,
@@ -37,6 +37,7 @@ def setting_for(written: int, misaligned: bool, parallel: Parallel) -> Setting:
         written=written,
         block_bytes=block_bytes,
         misaligned=misaligned,
+        in_order=not may_share,
     )
 
 
@@ -45,7 +46,8 @@ class Program:
 
     def __init__(self, transfers: list[Transfer], setting: Setting, parallel: Parallel, banded: bool = False) -> None:
         if banded:
-            setting = setting._replace(block_bytes=min(setting.block_bytes, BAND_BYTES // (2 * len(transfers))))
+            band = min(setting.block_bytes, BAND_BYTES // (2 * len(transfers)))
+            setting = setting._replace(block_bytes=band, in_order=False)
         self.transfers, self.setting, self.parallel, self.banded = transfers, setting, parallel, banded
         self.plans = [planner.plan(transfer.move, setting) for transfer in transfers]
         self.recipes = {plan.recipe for plan in self.plans} - GENERAL
