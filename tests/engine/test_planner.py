@@ -219,3 +219,21 @@ def test_short_runs_go_to_few_targets_at_a_time_if_those_would_evict_each_other(
 def test_a_lone_piece_is_prefetched_only_from_memory_and_without_wide_gaps(rows, pitch, prefetches):
     move = Move((Axis(rows, pitch, 24),), 24)
     assert planner.plan(move, setting(move.size)).recipe.prefetches == prefetches
+
+
+@pytest.mark.parametrize(("run", "kernel"), [(40, "memcpy runs"), (24, "vector shuffle")])
+def test_runs_of_half_a_line_are_taken_row_by_row(planned, run, kernel):
+    x = np.empty((5000, 4, run), "u1")
+    kernels.pack([piece.copy() for piece in kernels.unpack(x, 1)], 1)
+    assert [plan.recipe.name for plan in planned] == [kernel] * 2
+
+
+@pytest.mark.parametrize(("narrow", "kernel"), [(1, "short runs"), (8, "memcpy runs")])
+def test_ragged_pieces_go_by_their_median(planned, narrow, kernel):
+    kernels.split(np.empty((300, 20 * narrow + 400), "f4"), sizes=[narrow] * 20 + [400], axis=1)
+    assert names(planned) == {kernel}
+
+
+def test_many_narrow_pieces_get_rows_that_repay_describing_them(planned):
+    kernels.split(np.empty((3000, 600), "f4"), sizes=[1, 2] * 200, axis=1)
+    assert planned[0].blocks.rows >= 128

@@ -173,7 +173,7 @@ KERNELS = {
     ),
     "gather-picking": (view("V12", (2, 2, 2, 2, 2, 2), scrambled), GATHER, lambda plan: not plan.recipe.width),
     "gather-slicing": (view("u1", (2, 3, 4, 3, 2, 2), scrambled), GATHER, lambda plan: plan.recipe.width == 1),
-    "short-runs": (pieces("V40", 3), SHORT, lambda plan: plan.width == 40),
+    "short-runs": (pieces("V20", 3, piece_step=2), SHORT, lambda plan: plan.width == 20),
     "short-runs-strided": (pieces("u2", 3, piece_step=2), SHORT, lambda plan: plan.width == 2),
     "short-runs-ragged": (ragged((1, 2, 7, 13, 0, 30, 70)), SHORT, lambda plan: plan.grid.pieces.size == 6),
     "short-runs-converting": (
@@ -186,6 +186,7 @@ KERNELS = {
         SHORT,
         lambda plan: plan.recipe.cast.per_element,
     ),
+    "long-runs-under-a-line": (pieces("V40", 3), LONG, lambda plan: plan.width == 40),
     "long-runs-lines": (pieces("V128", 2), LONG, lambda plan: plan.width == 128),
     "long-runs": (pieces("V601", 2), LONG, lambda plan: plan.width == 601),
 }

@@ -16,6 +16,7 @@ SHORT_PIECE = 1 << 10  # pieces of 24 bytes cost 7 in blocks of a thousand, and 
 WIDE_ELEMENT = 8  # bytes, from which tiles gain from few pieces at a time even if those are long
 OPEN_PIECES = 256  # of very many long ones: a thousand at a time cost 1.3 to 2.4, and these 0.9 to 1.9
 PIECE_STRETCH = 2 << 10  # of each piece in a block: on two threads a line costs 3 to 4, and this 1 to 1.6
+SHORT_ROWS = 128  # repay describing a piece of short runs, where 16 take up to four times as long
 WIDEST_TILE = 64  # pieces
 CACHE_WAYS = 8  # lines in a set of the first cache, at the least
 BRIEF_BYTES = 64 << 10  # this block and the next fit the second cache on any CPU
@@ -131,15 +132,13 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
             size = max(size, min(128 * rows * min(pieces, grid.pieces.size) * run, setting.written // 32))
     elif isinstance(recipe, Fill):
         pieces = 1
-    elif run >= LINE:
+    elif run >= LINE or isinstance(recipe, LongRuns):
         pieces = max(1, min(pieces, size // run))
         if run <= MEMCPY_FROM and _targets_evict_each_other(grid) and not setting.outgrows_cache:
             pieces = min(pieces, CACHE_WAYS)
-    elif run >= LINE // 2:  # wider runs prefetch the next block, which works best if it is near
-        pieces, rows, size = 64, 4, min(size, 2048)
     else:
-        pieces, rows, size = 64, 16, min(size, 8192)
-    if run >= LINE or isinstance(recipe, Weave):
+        pieces, rows, size = 64, min(SHORT_ROWS, PIECE_STRETCH // run), min(size, 32 << 10)
+    if run >= LINE or isinstance(recipe, Weave | LongRuns):
         stretch = max(run, min(PIECE_STRETCH, grid.rows.size * run))
         pieces = min(pieces, max(1, size // stretch // WIDEST_TILE) * WIDEST_TILE)
     pieces = min(pieces, grid.pieces.size)

@@ -8,7 +8,7 @@ from . import blocks, staging, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen, merge
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, MEMCPY_FROM, Fill, LongRuns, Recipe, ShortRuns, Weave, target_size
+from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, Fill, LongRuns, Recipe, ShortRuns, Weave, target_size
 from .staging import Staging
 
 FILL_ABOVE = LINE // 2  # bytes in a run: from here a fill costs 0.3 to 1.1, and a weave up to 4.5
@@ -48,15 +48,22 @@ def general_plan(move: Move, setting: Setting) -> Plan:
         width, cast = width * axes.pop(0).size, cast._replace(per_element=True)
     run = width * listed.length // listed.axis.size if listed else width
     grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
-    if run < LINE:
+    recipe = LongRuns() if not cast and _has_long_runs(move, run, width, setting) else ShortRuns(cast)
+    if run < LINE and isinstance(recipe, ShortRuns):
         grid = lengthen(grid, axes)
     elif others and _has_few_rows(grid, run):
         grid = others[0]
     elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
         grid = Grid(Axis(), grid.rows)
-    recipe = LongRuns() if run >= LINE and not cast else ShortRuns(cast)
     streams = setting.outgrows_cache if all(axis.source for axis in axes) else setting.target_outgrows_cache
-    return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), streams)
+    return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), streams and run >= LINE)
+
+
+def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:
+    if not move.listed or move.spacing is not Spacing.RAGGED:
+        return mean_run >= LONG_RUN
+    # One wide piece can hide many narrow ones. In the cache those cost 4 taken row by row, and 1.5 piece by piece.
+    return mean_run >= LINE and (width * move.listed.median >= CHUNK or setting.outgrows_cache)
 
 
 def _has_few_rows(grid: Grid, run: int) -> bool:
@@ -130,7 +137,10 @@ def _gather_is_quicker(woven: Plan, width: int) -> bool:
 def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:
     if move.cast or move.listed or width >= LINE or len(axes) < 2 or axes[0].target != width:
         return None
-    if axes[0].size >= SHORT_AXIS and len(grids(axes, None, False)) == 1:  # both sides are taken in order as they are
+    transposes = len(grids(axes, None, False)) > 1
+    if axes[0].size >= SHORT_AXIS and not transposes:  # both sides are taken in order as they are
+        return None
+    if width > LONG_RUN and transposes and axes[0].source:  # runs cost 1 to 3, and a gather 2 to 5
         return None
     recipe, stage, cut = staging.stage(axes, width, setting)
     return Plan(recipe, Grid(Axis(), Axis()), width, cut, staging=stage)
