@@ -104,18 +104,15 @@ def _to_later_run(runs: int, piece: int, ahead: int, count: int, row: int) -> tu
 
 def filling(recipe: Fill) -> Mover:
     width = recipe.width
-    unaligned_below = 2 * MEMCPY_FROM if width == 1 else MEMCPY_FROM  # 519 bytes cost 0.85 by memset, for 0.7
 
     def fill_runs(block: Any) -> None:
         run, size = run_at(block.runs), block.rows * width
         for index in range(block.sheet_count):
             sheet = sheet_at(block.sheets + index * SHEET_BYTES)
             target, source = run.target + sheet.target, run.source + sheet.source
-            if size < MEMCPY_FROM // 2:  # longer ones are up to a third faster with no prefetch
+            if size < MEMCPY_FROM // 2:  # longer ones are up to a third faster aligned, with no prefetch
                 fill_run(recipe, (target, source, size, AHEAD))
-            elif size < unaligned_below:
-                fill_run(recipe, (target, source, size))
-            elif width == 1:  # memset can write lines without reading them first
+            elif width == 1 and size >= 2 * MEMCPY_FROM:  # memset can write lines without reading them first
                 memset(target, source, size)
             else:
                 head = -target % LINE // width * width
