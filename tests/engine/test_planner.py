@@ -237,3 +237,9 @@ def test_ragged_pieces_go_by_their_median(planned, narrow, kernel):
 def test_many_narrow_pieces_get_rows_that_repay_describing_them(planned):
     kernels.split(np.empty((3000, 600), "f4"), sizes=[1, 2] * 200, axis=1)
     assert planned[0].blocks.rows >= 128
+
+
+@pytest.mark.parametrize(("side", "kernel"), [(2, "table gather"), (4, "vector shuffle")])
+def test_only_the_tiniest_sheets_of_wide_elements_are_gathered(planned, side, kernel):
+    kernels.transpose(np.empty((30, side, side, side, side), "f8"), (1, 2, 0, 4, 3))
+    assert names(planned) == {kernel}

@@ -131,7 +131,9 @@ def _gather_is_quicker(woven: Plan, width: int) -> bool:
     """Tiny sheets and very narrow tiles cost 2 to 7, and a gather 1.5 to 4 if it can slice their elements."""
     size = woven.grid.pieces.size * woven.grid.rows.size * woven.width
     narrow = isinstance(woven.recipe, Weave) and woven.recipe.tiled and sum(woven.recipe.widths) < CHUNK
-    return width < staging.SLICED_BELOW and size < (blocks.SHEETS_BELOW if narrow else SHORT_AXIS * width)
+    if width >= staging.SLICED_BELOW:  # picked one by one, they beat only the tiniest sheets: 5 for 8
+        return size <= min(LINE, 6 * width)
+    return size < (blocks.SHEETS_BELOW if narrow else SHORT_AXIS * width)
 
 
 def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:
