@@ -131,26 +131,26 @@ def striding(recipe: ShortRuns) -> Mover:
     def short_runs(block: Any) -> None:
         """The general strided loop. A block fits the first cache, so it can be taken a piece at a time."""
         rows, value_step, term_step = block.rows, block.value_step, block.term_step
-        for index in range(block.sheet_count):
-            sheet = sheet_at(block.sheets + index * SHEET_BYTES)
-            for piece in range(block.count):
-                run = run_at(block.runs + piece * RUN_BYTES)
-                if run.target == NOWHERE:
-                    continue
-                target, source, size = run.target + sheet.target, run.source + sheet.source, run.size
-                steps, values = (run.target_step, run.source_step), words_at(block.values)[piece]
-                ahead = (block.next_target, block.next_source) if size < AHEAD else (AHEAD, AHEAD)
-                # A long run is taken in three parts, so that the middle one is whole lines of the target.
-                head = middle = 0
-                if size >= AHEAD and target % written == 0 and (rows == 1 or run.target_step % LINE == 0):
-                    head = -target % LINE // written * read
-                    middle = (size - head) // unit * unit
-                for part in range(0 if middle else 2, 3):
-                    start = 0 if part == 0 else head if part == 1 else head + middle
-                    length = head if part == 0 else middle if part == 1 else size - start
-                    count, streams = start // read, part == 1 and block.streams != 0
-                    where = target + count * written, source + start, length, rows
-                    converting = values + count * value_bytes, value_step, term_step
-                    copy_rows(recipe, (*where, *steps, *ahead, streams, *converting))
+        sheets = block.sheets, block.sheet_count
+        for piece in range(block.count):
+            run = run_at(block.runs + piece * RUN_BYTES)
+            if run.target == NOWHERE:
+                continue
+            target, source, size = run.target, run.source, run.size
+            steps, values = (run.target_step, run.source_step), words_at(block.values)[piece]
+            ahead = (block.next_target, block.next_source) if size < AHEAD else (AHEAD, AHEAD)
+            # A long run is taken in three parts, so that the middle one is whole lines of the target.
+            head = middle = 0
+            alike = block.sheet_count == 1 and (rows == 1 or run.target_step % LINE == 0)
+            if size >= AHEAD and target % written == 0 and alike:
+                head = -target % LINE // written * read
+                middle = (size - head) // unit * unit
+            for part in range(0 if middle else 2, 3):
+                start = 0 if part == 0 else head if part == 1 else head + middle
+                length = head if part == 0 else middle if part == 1 else size - start
+                count, streams = start // read, part == 1 and block.streams != 0
+                where = target + count * written, source + start, length, rows
+                converting = values + count * value_bytes, value_step, term_step
+                copy_rows(recipe, (*where, *steps, *ahead, streams, *converting, *sheets))
 
     return short_runs

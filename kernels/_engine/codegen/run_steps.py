@@ -34,12 +34,14 @@ def copy_rows(
     values: Value,
     value_step: Value,
     term_step: Value,
+    sheets: Value,
+    sheet_count: Value,
 ) -> None:
-    """`rows` runs of `size` bytes of source. If it `streams`, each run is whole lines of the target."""
+    """`rows` runs of `size` bytes of source, in each sheet. If it `streams`, each run is whole lines of the target."""
     builder, cast, word = emitter.builder, runs.cast, size.type
     widest = max(LINE, source_size(LINE, cast))
 
-    def move(row: Value, streams: bool, offset: Value, unit: int) -> None:
+    def move(source: Value, target: Value, row: Value, streams: bool, offset: Value, unit: int) -> None:
         def scaled(item_bytes: int) -> Value:
             return builder.mul(builder.udiv(offset, word(cast.source.size)), word(item_bytes)) if cast else offset
 
@@ -59,8 +61,12 @@ def copy_rows(
         emitter.write(address, vector, streams, target_ahead if unit >= 16 else None)
 
     def each_row(offsets: Offsets, streams: bool = False) -> None:
-        with cgutils.for_range(builder, rows) as loop:
-            offsets(partial(move, loop.index, streams))
+        # The sheets are looped over here, since reaching the branch for a size takes as long as fifty moves.
+        with cgutils.for_range_slice(builder, word(0), emitter.add(word(0), sheet_count, 2), word(2)) as (entry, _):
+            first_source = emitter.add(source, emitter.word(sheets, entry))
+            first_target = emitter.add(target, emitter.word(sheets, emitter.add(entry, 1)))
+            with cgutils.for_range(builder, rows) as loop:
+                offsets(partial(move, first_source, first_target, loop.index, streams))
 
     with builder.if_else(streams) as (streamed, stored):
         with streamed:
