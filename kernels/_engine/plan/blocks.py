@@ -8,7 +8,7 @@ import numpy as np
 
 from .axes import Axis, Grid, neighbourhood
 from .moves import Setting
-from .recipes import LINE, MEMCPY_FROM, Fill, LongRuns, Recipe, Weave
+from .recipes import LINE, MEMCPY_FROM, Fill, LongRuns, Recipe, ShortRuns, Weave, target_size
 
 SHEETS_BELOW = 4 << 10  # describing a block takes as long as weaving 500 bytes, or copying 2,000
 MOST_SHEETS = 256
@@ -132,12 +132,13 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
             size = max(size, min(128 * rows * min(pieces, grid.pieces.size) * run, setting.written // 32))
     elif isinstance(recipe, Fill):
         pieces = 1
-    elif run >= LINE or isinstance(recipe, LongRuns):
+    elif run >= LINE or not isinstance(recipe, ShortRuns):
         pieces = max(1, min(pieces, size // run))
         if run <= MEMCPY_FROM and _targets_evict_each_other(grid) and not setting.outgrows_cache:
             pieces = min(pieces, CACHE_WAYS)
     else:
-        pieces, rows, size = 64, min(SHORT_ROWS, PIECE_STRETCH // run), min(size, 32 << 10)
+        widest = max(run, target_size(run, recipe.cast))
+        pieces, rows, size = 64, min(SHORT_ROWS, PIECE_STRETCH // widest), min(size, 8 << 10) * run // widest
     if run >= LINE or isinstance(recipe, Weave | LongRuns):
         stretch = max(run, min(PIECE_STRETCH, grid.rows.size * run))
         pieces = min(pieces, max(1, size // stretch // WIDEST_TILE) * WIDEST_TILE)
