@@ -132,7 +132,7 @@ def _gather_is_quicker(woven: Plan, width: int) -> bool:
     size = woven.grid.pieces.size * woven.grid.rows.size * woven.width
     narrow = isinstance(woven.recipe, Weave) and woven.recipe.tiled and sum(woven.recipe.widths) < CHUNK
     if width >= staging.SLICED_BELOW:  # picked one by one, they beat only the tiniest sheets: 5 for 8
-        return size <= min(LINE, 6 * width)
+        return woven.grid.pieces.size > 1 and size <= min(LINE, 6 * width)
     return size < (blocks.SHEETS_BELOW if narrow else SHORT_AXIS * width)
 
 
