@@ -141,6 +141,15 @@ def test_many_small_moves_compile_next_to_nothing(rng, monkeypatch):
     assert {recipe.name for recipe in movers.compiled} <= {"short runs", "memcpy runs"} and len(movers.compiled) <= 2
 
 
+@pytest.mark.parametrize(("rows", "compiles"), [(80_000, False), (90_000, True)])
+def test_a_narrowing_conversion_is_as_large_as_its_source(monkeypatch, rows, compiles):
+    monkeypatch.setattr(movers, "compiled", {})
+    x = np.arange(rows * 3, dtype="f4").reshape(rows, 3)
+    with as_shipped():
+        assert_same(kernels.unpack(x, 1, dtype="u1"), pieces_of(converted(x, "u1"), 1))
+    assert bool(movers.compiled) == compiles
+
+
 @pytest.mark.parametrize("options", [{}, {"std": 2}])
 def test_a_loop_reaches_its_tuned_kernel(monkeypatch, options):
     monkeypatch.setattr(movers, "compiled", {})

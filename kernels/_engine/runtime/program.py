@@ -57,7 +57,8 @@ class Program:
     def is_due(self) -> bool:
         """Count a call, and say whether the tuned kernels now repay their compile."""
         tuned, missing = self.setting.tuning, self.recipes - movers.compiled.keys()
-        if self.setting.written >= tuned.compile_from:
+        read = sum(transfer.move.size * len(transfer.origins) for transfer in self.transfers) if self.converts else 0
+        if max(read, self.setting.written) >= tuned.compile_from:
             return True
         if len(_calls) > MOST_COUNTED:
             _calls.clear()
