@@ -239,7 +239,13 @@ def test_many_narrow_pieces_get_rows_that_repay_describing_them(planned):
     assert planned[0].blocks.rows >= 128
 
 
-@pytest.mark.parametrize(("side", "kernel"), [(2, "table gather"), (4, "vector shuffle")])
+@pytest.mark.parametrize(("side", "kernel"), [(2, "table gather"), (4, "vector tiles")])
 def test_only_the_tiniest_sheets_of_wide_elements_are_gathered(planned, side, kernel):
-    kernels.transpose(np.empty((30, side, side, side, side), "f8"), (1, 2, 0, 4, 3))
+    kernels.transpose(np.empty((30, *[side] * 5), "f8"), (2, 3, 0, 5, 1, 4))
     assert names(planned) == {kernel}
+
+
+@pytest.mark.parametrize(("columns", "rows"), [(3, 5000), (9, 9)])
+def test_stepped_pieces_keep_rows_that_make_sheets(planned, columns, rows):
+    kernels.pack([np.empty((5000, 2 * columns + 1), "f4")[:, 1::2] for _ in range(2)], 2)
+    assert planned[0].grid.rows.size == rows

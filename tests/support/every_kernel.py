@@ -175,6 +175,11 @@ KERNELS = {
     "gather-slicing": (view("u1", (2, 3, 4, 3, 2, 2), scrambled), GATHER, lambda plan: plan.recipe.width == 1),
     "short-runs": (pieces("V20", 3, piece_step=2), SHORT, lambda plan: plan.width == 20),
     "short-runs-strided": (pieces("u2", 3, piece_step=2), SHORT, lambda plan: plan.width == 2),
+    "short-runs-sheets": (
+        view("f4", (7, 121), lambda x: x[:, :5, :120:20], to="f8"),
+        SHORT,
+        lambda plan: plan.blocks.sheets,
+    ),
     "short-runs-ragged": (ragged((1, 2, 7, 13, 0, 30, 70)), SHORT, lambda plan: plan.grid.pieces.size == 6),
     "short-runs-converting": (
         view("f4", (3,), lambda x: x, to="u1", mean=3),

@@ -50,7 +50,7 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
     recipe = LongRuns() if not cast and _has_long_runs(move, run, width, setting) else ShortRuns(cast)
     if run < LINE and isinstance(recipe, ShortRuns):
-        grid = lengthen(grid, axes)
+        grid = grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
     elif others and _has_few_rows(grid, run):
         grid = others[0]
     elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
@@ -64,6 +64,13 @@ def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> b
         return mean_run >= LONG_RUN
     # One wide piece can hide many narrow ones. In the cache those cost 4 taken row by row, and 1.5 piece by piece.
     return mean_run >= LINE and (width * move.listed.median >= CHUNK or setting.outgrows_cache)
+
+
+def _makes_sheets(move: Move, grid: Grid, run: int) -> bool:
+    """Whether short rows can stay. Going along a longer axis instead reads each line many times: 3.5 for 1.1."""
+    repeats = move.spacing is not Spacing.RAGGED and not any(axis.values for axis in move.axes)
+    is_small = grid.pieces.size <= blocks.WIDEST_TILE and grid.pieces.size * grid.rows.size * run < blocks.SHEETS_BELOW
+    return repeats and is_small and grid.rows.size >= 4
 
 
 def _has_few_rows(grid: Grid, run: int) -> bool:
