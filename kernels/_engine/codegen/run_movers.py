@@ -129,7 +129,7 @@ def striding(recipe: ShortRuns) -> Mover:
     unit = max(LINE, source_size(LINE, cast))
 
     def short_runs(block: Any) -> None:
-        """The general strided loop. A block fits the first cache, so it can be taken a piece at a time."""
+        """The general strided loop. A block fits the cache, so it can be taken a piece at a time."""
         rows, value_step, term_step = block.rows, block.value_step, block.term_step
         sheets = block.sheets, block.sheet_count
         for piece in range(block.count):
@@ -139,6 +139,8 @@ def striding(recipe: ShortRuns) -> Mover:
             target, source, size = run.target, run.source, run.size
             steps, values = (run.target_step, run.source_step), words_at(block.values)[piece]
             ahead = (block.next_target, block.next_source) if size < AHEAD else (AHEAD, AHEAD)
+            if LINE <= size < AHEAD and not block.is_brief:  # their blocks are large, and the next is too far
+                ahead = ((1 + AHEAD // size) * run.target_step, (1 + AHEAD // size) * run.source_step)
             # A long run is taken in three parts, so that the middle one is whole lines of the target.
             head = middle = 0
             alike = block.sheet_count == 1 and (rows == 1 or run.target_step % LINE == 0)
