@@ -249,3 +249,9 @@ def test_only_the_tiniest_sheets_of_wide_elements_are_gathered(planned, side, ke
 def test_stepped_pieces_keep_rows_that_make_sheets(planned, columns, rows):
     kernels.pack([np.empty((5000, 2 * columns + 1), "f4")[:, 1::2] for _ in range(2)], 2)
     assert planned[0].grid.rows.size == rows
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_two_misaligned_targets_are_not_relayed(count):
+    move = Move((Axis(count, 4, 4 * 10**7 + 4), Axis(10**7, 4 * count, 4)), 4)
+    assert planner.plan(move, setting(move.size)).recipe.relays == (count > 2)

@@ -233,5 +233,5 @@ def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: S
     else:
         # A lone target needs none: its steps start at a row that starts a line.
         uneven = pieces.target % LINE if pieces.target else setting.misaligned and (count > 1 or rows.target % 32 == 0)
-        needed = count * (LINE + weave.target_bytes) if uneven else 0
+        needed = count * (LINE + weave.target_bytes) if uneven and count != 2 else 0  # two cost 0.85 stored, for 1.2
     return needed if needed <= RELAY_BYTES else 0
