@@ -57,6 +57,14 @@ def pieces(dtype, count, gap=0, view=..., indices=None, to=None, piece_step=1):
     return move
 
 
+def stepped_pieces(dtype, count, step):
+    def move(memory, rows):
+        parts = [memory.noise((rows,), dtype, abs(step))[:: -1 if step < 0 else 1] for _ in range(count)]
+        assert_same(kernels.pack(parts, 1, out=memory.place((rows, count), dtype)), np.stack(parts, 1))
+
+    return move
+
+
 def ragged(lengths):
     def move(memory, rows):
         x = memory.noise((rows, sum(lengths)), "u1")
@@ -117,6 +125,8 @@ KERNELS = {
     "shuffle-skipping": (pieces("u4", 4, indices=[3, 1]), SHUFFLE, lambda plan: plan.recipe.skips),
     "shuffle-widening": (pieces("u1", 3, to="f4"), SHUFFLE, lambda plan: plan.recipe.cast and plan.recipe.joins),
     "shuffle-narrowing": (pieces("f4", 2, to=">i2"), SHUFFLE, lambda plan: plan.recipe.cast and plan.recipe.rows == 32),
+    "shuffle-stepped-pieces": (stepped_pieces("u1", 3, 4), SHUFFLE, lambda plan: plan.recipe.piece_pitch == 4),
+    "shuffle-mirrored-pieces": (stepped_pieces("V3", 2, -2), SHUFFLE, lambda plan: plan.recipe.piece_pitch == -6),
     "shuffle-ragged": (ragged((3, 1)), SHUFFLE, lambda plan: plan.recipe.widths == (3, 1)),
     "shuffle-fields": (fields("f4,u1,u2", ["f2", "f0", "f1"]), SHUFFLE, lambda plan: plan.recipe.joins),
     "shuffle-some-fields": (fields("u1,f4,u1,u2,u1", ["f3", "f1"]), SHUFFLE, lambda plan: plan.recipe.pitch == 9),
@@ -166,6 +176,7 @@ KERNELS = {
     ),
     "tiles-stepped": (view("u2", (100,), lambda x: x[:, ::3].T), TILES, lambda plan: plan.recipe.lane_step == 6),
     "tiles-stepped-back": (view("u8", (73,), lambda x: x[:, ::-4].T), TILES, lambda plan: plan.recipe.lane_step == -32),
+    "tiles-mirrored-pieces": (stepped_pieces("u4", 41, -1), TILES, lambda plan: plan.recipe.piece_pitch == -4),
     "tiles-narrowed": (
         view("u8", (6, 3), lambda x: x.reshape(6, -1)[:, ::-1].T),
         TILES,

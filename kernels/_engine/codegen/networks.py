@@ -32,10 +32,7 @@ def whole_accesses(weave: Weave) -> list[Access]:
     if weave.loads_fields:
         fields = itertools.product(np.arange(weave.rows) * weave.row_bytes, zip(weave.offsets, weave.widths))
         return [Access(0, int(lowest + row + start), row + start + np.arange(size)) for row, (start, size) in fields]
-    end = (weave.rows - 1) * abs(weave.pitch) + weave.extent
-    size = min(LINE, end)
-    starts = [min(start, end - size) for start in range(0, end, size)]
-    return [Access(0, lowest + start, start + np.arange(size)) for start in starts]
+    return _in_lines(0, lowest, np.arange((weave.rows - 1) * abs(weave.pitch) + weave.extent))
 
 
 def piece_accesses(weave: Weave) -> list[Access]:
@@ -45,8 +42,21 @@ def piece_accesses(weave: Weave) -> list[Access]:
     for piece, (offset, width) in enumerate(zip(weave.offsets, weave.widths)):
         starts = np.array(weave.cell or [offset])[:, None]
         labels = (row_starts + (starts + np.arange(width // len(starts))).ravel()).ravel()
-        accesses += [Access(piece, start, labels[start : start + size]) for start in range(0, labels.size, size)]
+        if weave.piece_pitch:
+            places = np.add.outer(np.arange(weave.rows) * weave.piece_pitch, np.arange(width)).ravel()
+            with_gaps = np.full(np.ptp(places) + 1, UNUSED)
+            with_gaps[places - places.min()] = labels
+            accesses += _in_lines(piece, int(places.min()), with_gaps)
+        else:
+            accesses += [Access(piece, start, labels[start : start + size]) for start in range(0, labels.size, size)]
     return accesses
+
+
+def _in_lines(owner: int, offset: int, labels: np.ndarray) -> list[Access]:
+    """A line at a time. The last is flush with the end, so nothing beyond is touched."""
+    size = min(LINE, labels.size)
+    starts = [min(start, labels.size - size) for start in range(0, labels.size, size)]
+    return [Access(owner, offset + start, labels[start : start + size]) for start in starts]
 
 
 def stages(weave: Weave) -> list[list[np.ndarray]]:

@@ -12,8 +12,9 @@ from .weave_steps import weave_step
 def _looking_ahead(recipe: Weave) -> tuple[int, int, int]:
     """Prefetch distances within a block: in a whole with no gaps, in the table of folded rows, and in a piece."""
     # Two steps in a piece. But the targets of tiles are so many that the cache holds less of each.
-    step_bytes = recipe.in_piece(recipe.rows * recipe.widths[0])
-    in_piece = 2 * (LINE if recipe.tiled and not recipe.joins else max(LINE, step_bytes))
+    step_bytes = recipe.rows * recipe.piece_step(0)
+    in_piece = 2 * (LINE if recipe.tiled and not recipe.joins else max(LINE, abs(step_bytes)))
+    in_piece = -in_piece if step_bytes < 0 else in_piece
     in_whole = AHEAD // 2 if recipe.tiled else AHEAD if recipe.pitch > 0 else -2 * AHEAD
     return 0 if recipe.folds_rows or recipe.lane_step < 0 else in_whole, recipe.rows * WORD, in_piece
 

@@ -80,7 +80,7 @@ def _weave(
         return emitter.word(table, emitter.add(first, access.owner))
 
     def in_piece(start: Value, access: Access) -> Value:
-        offset = emitter.add(shift, row, weave.in_piece(weave.widths[access.owner]))
+        offset = emitter.add(shift, row, weave.piece_step(access.owner))
         return emitter.add(emitter.add(start, offset), weave.in_piece(access.offset))
 
     def converted(vector: Value, access: Access) -> Value:

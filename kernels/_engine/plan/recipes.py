@@ -85,6 +85,7 @@ class Weave(NamedTuple):
     rows: int
     vector: int  # bytes in a register
     pitch: int = 0
+    piece_pitch: int = 0  # from row to row in the pieces of a join, if they are stepped or mirrored
     cell: tuple[int, ...] = ()  # where the elements of the only piece lie in a row, if not side by side
     cast: Cast | None = None
     folds_rows: bool = False  # a tile finds its rows by a table
@@ -138,6 +139,10 @@ class Weave(NamedTuple):
         if self.joins:
             return (self.extent if self.tiled else self.rows * self.pitch) % LINE == 0
         return all(self.in_piece(self.rows * width) % LINE == 0 for width in self.widths)
+
+    def piece_step(self, piece: int) -> int:
+        """Bytes from one row of a piece to the next."""
+        return self.piece_pitch or self.in_piece(self.widths[piece])
 
     def in_piece(self, size: int) -> int:
         """What `size` bytes of the whole take up in a piece."""

@@ -110,9 +110,18 @@ def _grids(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
         if grid.joins:
             in_whole, in_piece = in_piece, in_whole
         dense = (grid.rows.source if grid.joins else grid.rows.target) == in_piece
-        if dense and not grid.rows.values and (weave := kind(move, grid, in_whole, setting)):
-            yield weave, grid
+        if grid.rows.values or not (dense or _joins_stepped_pieces(move, grid, width)):
+            continue
+        weave = kind(move, grid, in_whole, setting)
+        if weave and (dense or len(weave.offsets) * weave.rows * abs(grid.rows.source) <= 2 * STEP_BYTES):
+            yield weave._replace(piece_pitch=0 if dense else grid.rows.source), grid
             return
+
+
+def _joins_stepped_pieces(move: Move, grid: Grid, width: int) -> bool:
+    """Such as channels taken from other images. Their gaps are loaded and dropped."""
+    listed = move.listed is not None and move.spacing is Spacing.EVEN
+    return listed and grid.joins and not move.cast and width <= abs(grid.rows.source) <= LINE // 2
 
 
 def _narrowed(grid: Grid, width: int) -> Grid:
