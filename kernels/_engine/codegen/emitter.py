@@ -67,6 +67,11 @@ class Emitter:
         kind = ir.FunctionType(address.type, [address.type])
         return self.builder.asm(kind, "", "=r,0", [self.add(address, step, times)], side_effect=False)
 
+    def keep_rolled(self) -> None:
+        """Keep LLVM from unrolling the loops around this point, as it does for AMD: short runs then cost 3 for 2."""
+        marker = self.builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+        marker.attributes.add("convergent")
+
     def align_stack(self) -> None:
         """Spilled registers then never straddle a line or a page. LLVM does that only for a variable that needs it."""
         with self.builder.goto_entry_block():

@@ -66,6 +66,7 @@ def copy_rows(
             first_source = emitter.add(source, emitter.word(sheets, entry))
             first_target = emitter.add(target, emitter.word(sheets, emitter.add(entry, 1)))
             with cgutils.for_range(builder, rows) as loop:
+                emitter.keep_rolled()
                 offsets(partial(move, first_source, first_target, loop.index, streams))
 
     with builder.if_else(streams) as (streamed, stored):
