@@ -3,12 +3,13 @@
 import argparse
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
 import numpy as np
 
-from perf import cases, compiles, conversions, costs, files, overhead, peers, report, sweep, threads, views
+from perf import calls, cases, compiles, conversions, costs, files, overhead, peers, report, sweep, threads, views
 from unweave import shapes
 
 Options = argparse.Namespace
@@ -39,11 +40,12 @@ def make_parser() -> argparse.ArgumentParser:
     versus("--rounds", type=int, default=7)
     alone("--rounds", type=int, default=3)
 
-    option = command(views, run_views)
-    option("--count", type=int, default=views.COUNT)
-    option("--seed", type=int, default=0)
-    option("--only", type=integers, help="the views to redo, by their numbers")
-    option("--worst", type=int, default=10, help="how many of the worst to show")
+    for module in (views, calls):
+        option = command(module, partial(run_random, module))
+        option("--count", type=int, default=module.COUNT)
+        option("--seed", type=int, default=0)
+        option("--only", type=integers, help="the cases to redo, by their numbers")
+        option("--worst", type=int, default=10, help="how many of the worst to show")
 
     option = command(sweep, lambda given: sweep.show(sweep.measure(given.pieces, given.widths, given.sizes)))
     option("--pieces", type=integers, default=sweep.PIECES)
@@ -103,8 +105,8 @@ def run_costs(given: Options) -> str:
     return costs.show(costs.measure(chosen, given.rounds), chosen)
 
 
-def run_views(given: Options) -> str:
-    return views.show(views.measure(given.only or range(given.count), given.seed), given.worst)
+def run_random(module: ModuleType, given: Options) -> str:
+    return module.show(module.measure(given.only or range(given.count), given.seed), given.worst)
 
 
 def run_conversions(given: Options) -> str:
