@@ -255,3 +255,8 @@ def test_stepped_pieces_keep_rows_that_make_sheets(planned, columns, rows):
 def test_two_misaligned_targets_are_not_relayed(count):
     move = Move((Axis(count, 4, 4 * 10**7 + 4), Axis(10**7, 4 * count, 4)), 4)
     assert planner.plan(move, setting(move.size)).recipe.relays == (count > 2)
+
+
+def test_many_converted_pieces_of_long_runs_keep_their_rows_together(planned):
+    kernels.pack([np.empty((19, 237)) for _ in range(500)], 1, dtype="f4", parallel=False)
+    assert planned[0].blocks.rows == 19

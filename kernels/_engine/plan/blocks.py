@@ -136,6 +136,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
         pieces = max(1, min(pieces, size // run))
         if run <= MEMCPY_FROM and _targets_evict_each_other(grid) and not setting.outgrows_cache:
             pieces = min(pieces, CACHE_WAYS)
+        if isinstance(recipe, ShortRuns):  # it takes one piece at a time, which needs rows to prefetch along
+            pieces = min(pieces, 2 * CACHE_WAYS)
     else:
         widest = max(run, target_size(run, recipe.cast))
         pieces, rows, size = 64, min(SHORT_ROWS, PIECE_STRETCH // widest), min(size, 8 << 10) * run // widest
