@@ -43,9 +43,8 @@ def _cells(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
     """Shuffles with one piece, whose rows are a few inner axes of the target in any order: a pixel, a 3x3 matrix."""
     size = width
     for depth, rows in enumerate(() if move.listed else axes):
-        if rows.target != target_size(size, move.cast) or size > (
-            _largest_cell(width, setting) if depth else LINE // 2
-        ):
+        largest = _largest_cell(width, setting) if depth else LINE // 2
+        if rows.target != target_size(size, move.cast) or size > largest:
             return
         cell, cast = tuple(axes[:depth]), move.cast
         places = offsets(cell, "source")
