@@ -146,7 +146,8 @@ def test_many_short_axes(rng, width):
             x = x[tuple(slice(None, None, step) for step in rng.choice([1, 1, 1, -1, 2], 6))]
             x = np.broadcast_to(x, (2, *x.shape)).transpose(rng.permutation(7))
             assert_same(kernels.copy(x), x)
-    assert sum(plan.recipe.name == "table gather" for plan in found) > 20
+    gathered = sum(plan.recipe.name == "table gather" for plan in found)
+    assert gathered > (20 if width <= 32 else 5)  # wider elements go as runs where they are transposed
 
 
 @pytest.mark.slow
