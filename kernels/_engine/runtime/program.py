@@ -52,13 +52,14 @@ class Program:
         self.plans = [planner.plan(transfer.move, setting) for transfer in transfers]
         self.recipes = {plan.recipe for plan in self.plans} - GENERAL
         self.converts = any(transfer.move.cast for transfer in transfers)
+        read = sum(transfer.move.size * len(transfer.origins) for transfer in transfers) if self.converts else 0
+        self._larger_side = max(read, setting.written)
         self._general: Runner | None = None
 
     def is_due(self) -> bool:
         """Count a call, and say whether the tuned kernels now repay their compile."""
         tuned, missing = self.setting.tuning, self.recipes - movers.compiled.keys()
-        read = sum(transfer.move.size * len(transfer.origins) for transfer in self.transfers) if self.converts else 0
-        if max(read, self.setting.written) >= tuned.compile_from:
+        if self._larger_side >= tuned.compile_from:
             return True
         if len(_calls) > MOST_COUNTED:
             _calls.clear()
