@@ -32,7 +32,7 @@ def whole_accesses(weave: Weave) -> list[Access]:
     if weave.loads_fields:
         fields = itertools.product(np.arange(weave.rows) * weave.row_bytes, zip(weave.offsets, weave.widths))
         return [Access(0, int(lowest + row + start), row + start + np.arange(size)) for row, (start, size) in fields]
-    return _in_lines(0, lowest, np.arange((weave.rows - 1) * abs(weave.pitch) + weave.extent))
+    return _line_accesses(0, lowest, np.arange((weave.rows - 1) * abs(weave.pitch) + weave.extent))
 
 
 def piece_accesses(weave: Weave) -> list[Access]:
@@ -46,13 +46,13 @@ def piece_accesses(weave: Weave) -> list[Access]:
             places = np.add.outer(np.arange(weave.rows) * weave.piece_pitch, np.arange(width)).ravel()
             with_gaps = np.full(np.ptp(places) + 1, UNUSED)
             with_gaps[places - places.min()] = labels
-            accesses += _in_lines(piece, int(places.min()), with_gaps)
+            accesses += _line_accesses(piece, int(places.min()), with_gaps)
         else:
             accesses += [Access(piece, start, labels[start : start + size]) for start in range(0, labels.size, size)]
     return accesses
 
 
-def _in_lines(owner: int, offset: int, labels: np.ndarray) -> list[Access]:
+def _line_accesses(owner: int, offset: int, labels: np.ndarray) -> list[Access]:
     """A line at a time. The last is flush with the end, so nothing beyond is touched."""
     size = min(LINE, labels.size)
     starts = [min(start, labels.size - size) for start in range(0, labels.size, size)]

@@ -17,6 +17,7 @@ WIDE_ELEMENT = 8  # bytes, from which tiles gain from few pieces at a time even 
 OPEN_PIECES = 256  # of very many long ones: a thousand at a time cost 1.3 to 2.4, and these 0.9 to 1.9
 PIECE_STRETCH = 2 << 10  # of each piece in a block: on two threads a line costs 3 to 4, and this 1 to 1.6
 SHORT_ROWS = 128  # repay describing a piece of short runs, where 16 take up to four times as long
+SHORT_RUN_PIECES = 64  # in a block of short runs
 WIDEST_TILE = 64  # pieces
 CACHE_WAYS = 8  # lines in a set of the first cache, at the least
 BRIEF_BYTES = 64 << 10  # this block and the next fit the second cache on any CPU
@@ -140,7 +141,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
             pieces = min(pieces, 2 * CACHE_WAYS)
     else:
         widest = max(run, target_size(run, recipe.cast))
-        pieces, rows, size = 64, min(SHORT_ROWS, PIECE_STRETCH // widest), min(size, 8 << 10) * run // widest
+        pieces, rows = SHORT_RUN_PIECES, min(SHORT_ROWS, PIECE_STRETCH // widest)
+        size = min(size, 8 << 10) * run // widest
     if run >= LINE or isinstance(recipe, Weave | LongRuns):
         stretch = max(run, min(PIECE_STRETCH, grid.rows.size * run))
         pieces = min(pieces, max(1, size // stretch // WIDEST_TILE) * WIDEST_TILE)

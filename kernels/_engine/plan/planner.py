@@ -69,7 +69,8 @@ def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> b
 def _makes_sheets(move: Move, grid: Grid, run: int) -> bool:
     """Whether short rows can stay. Going along a longer axis instead reads each line many times: 3.5 for 1.1."""
     repeats = move.spacing is not Spacing.RAGGED and not any(axis.values for axis in move.axes)
-    is_small = grid.pieces.size <= blocks.WIDEST_TILE and grid.pieces.size * grid.rows.size * run < blocks.SHEETS_BELOW
+    count = grid.pieces.size
+    is_small = count <= blocks.SHORT_RUN_PIECES and count * grid.rows.size * run < blocks.SHEETS_BELOW
     return repeats and is_small and grid.rows.size >= 4
 
 
