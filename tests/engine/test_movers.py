@@ -139,15 +139,15 @@ def test_middling_runs_stay_within_their_target_at_every_alignment(rng, width, c
 
 
 @pytest.mark.parametrize("width", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3, 4, 6, 8, 12, 16, 33))])
-def test_many_short_axes(rng, width):
+def test_many_short_axes(rng, width, monkeypatch):
+    monkeypatch.setattr("unweave.kernels._engine.plan.planner.LONG_RUN", 64)  # or runs would take the widest elements
     with mock.patch("unweave.kernels._engine.plan.weaves.best", lambda *_: None), plans() as found:
         for _ in range(40):
             x = random_array(rng, rng.choice([2, 2, 3, 4, 7, 19], 6), f"V{width}")
             x = x[tuple(slice(None, None, step) for step in rng.choice([1, 1, 1, -1, 2], 6))]
             x = np.broadcast_to(x, (2, *x.shape)).transpose(rng.permutation(7))
             assert_same(kernels.copy(x), x)
-    gathered = sum(plan.recipe.name == "table gather" for plan in found)
-    assert gathered > (20 if width <= 32 else 5)  # wider elements go as runs where they are transposed
+    assert sum(plan.recipe.name == "table gather" for plan in found) > 20
 
 
 @pytest.mark.slow
