@@ -97,6 +97,8 @@ def _cell(seed: int, number: int) -> Cell:
     rng, kind = np.random.default_rng([seed, number]), list(KINDS)[number % len(KINDS)]
     x, axis = _random_whole(rng)
     ours, numpy, targets = KINDS[kind](rng, x, axis)
+    for target in targets:  # recycled memory may hold the right answer already
+        target.fill(255)
     warm_up(ours, x.nbytes)
     obtained = [target.tobytes() for target in targets]
     numpy()
