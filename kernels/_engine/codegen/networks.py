@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..plan.recipes import CHUNK, LINE, Weave, power_of_two_above, source_size
+from ..plan.recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size
 
 UNUSED = -1
 
@@ -27,7 +27,8 @@ class Access(NamedTuple):
 def whole_accesses(weave: Weave) -> list[Access]:
     """The whole's bytes, from the first that a piece owns to the last and never beyond."""
     if weave.tiled:
-        return [Access(row, 0, row * weave.row_bytes + np.arange(weave.extent)) for row in range(weave.rows)]
+        rows = (_line_accesses(row, 0, row * weave.row_bytes + np.arange(weave.extent)) for row in range(weave.rows))
+        return [access for row in rows for access in row]
     lowest = min(0, (weave.rows - 1) * weave.pitch)
     if weave.loads_fields:
         fields = itertools.product(np.arange(weave.rows) * weave.row_bytes, zip(weave.offsets, weave.widths))
@@ -55,6 +56,8 @@ def piece_accesses(weave: Weave) -> list[Access]:
 def _line_accesses(owner: int, offset: int, labels: np.ndarray) -> list[Access]:
     """A line at a time. The last is flush with the end, so nothing beyond is touched."""
     size = min(LINE, labels.size)
+    if size.bit_count() > 2:  # LLVM would assemble it byte by byte, which adds up to a third
+        size = power_of_two_below(size)
     starts = [min(start, labels.size - size) for start in range(0, labels.size, size)]
     return [Access(owner, offset + start, labels[start : start + size]) for start in starts]
 
