@@ -116,8 +116,20 @@ def test_runs_of_every_width(rng, parallel):
             assert_same(kernels.unpack(x, 1, std=3, parallel=parallel), pieces_of(converted(x, "f4", std=3), 1))
 
 
+@pytest.mark.parametrize("tuning", [eagerly, as_if_large])
+@pytest.mark.parametrize("width", [383, 385, 2049])
+def test_converted_runs_whose_rows_start_anywhere_in_a_line(rng, width, tuning):
+    x, margins = random_array(rng, (19, 3, width), "u1"), Margins(0, 4, 60, 1)
+    with tuning(block_bytes=1 << 20):
+        for _ in range(4):
+            out = [margins(19 * width * 4).view("f4").reshape(19, width) for _ in range(3)]
+            expected = converted(x, "f4", mean=np.arange(3)[:, None])
+            assert_same(kernels.unpack(x, 1, mean=np.arange(3), out=out), pieces_of(expected, 1))
+    assert (np.concatenate(margins.margins) == FILLER).all()
+
+
 @pytest.mark.parametrize("width", [255, 256, 700, 2047, 2048])
-@pytest.mark.parametrize("count", [1, 3, 21])
+@pytest.mark.parametrize("count", [1, 2, 3, 21])
 def test_middling_runs_that_stay_in_the_cache(rng, width, count):
     x = random_array(rng, (9, count, width), "u1")[::-1]
     with eagerly():

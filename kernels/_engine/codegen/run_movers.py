@@ -127,6 +127,7 @@ def striding(recipe: ShortRuns) -> Mover:
     read, written = (cast.source.size, cast.target.size) if cast else (1, 1)
     value_bytes = cast.value_bytes if cast and cast.per_element else 0
     unit = max(LINE, source_size(LINE, cast))
+    streamed_from = 24 * LINE * read // max(read, written)  # shorter runs lose more at their ends than they gain
 
     def short_runs(block: Any) -> None:
         """The general strided loop. A block fits the cache, so it can be taken a piece at a time."""
@@ -136,23 +137,26 @@ def striding(recipe: ShortRuns) -> Mover:
             run = run_at(block.runs + piece * RUN_BYTES)
             if run.target == NOWHERE:
                 continue
-            target, source, size = run.target, run.source, run.size
-            steps, values = (run.target_step, run.source_step), words_at(block.values)[piece]
-            ahead = (block.next_target, block.next_source) if size < AHEAD else (AHEAD, AHEAD)
-            if LINE <= size < AHEAD and not block.is_brief:  # their blocks are large, and the next is too far
+            size, steps = run.size, (run.target_step, run.source_step)
+            ahead = block.next_target, block.next_source
+            if size >= AHEAD:  # unless it streams, the CPU follows it a tenth faster by itself
+                ahead = (AHEAD, AHEAD) if block.streams else (0, 0)
+            elif size >= LINE and not block.is_brief:  # their blocks are large, and the next is too far
                 ahead = ((1 + AHEAD // size) * run.target_step, (1 + AHEAD // size) * run.source_step)
-            # A long run is taken in three parts, so that the middle one is whole lines of the target.
-            head = middle = 0
-            alike = block.sheet_count == 1 and (rows == 1 or run.target_step % LINE == 0)
-            if size >= AHEAD and target % written == 0 and alike:
-                head = -target % LINE // written * read
-                middle = (size - head) // unit * unit
-            for part in range(0 if middle else 2, 3):
-                start = 0 if part == 0 else head if part == 1 else head + middle
-                length = head if part == 0 else middle if part == 1 else size - start
-                count, streams = start // read, part == 1 and block.streams != 0
-                where = target + count * written, source + start, length, rows
-                converting = values + count * value_bytes, value_step, term_step
-                copy_rows(recipe, (*where, *steps, *ahead, streams, *converting, *sheets))
+            # Each long run is taken in three parts, so that the middle one is whole lines of the target.
+            is_long = size >= (streamed_from if block.streams else AHEAD)
+            in_parts = is_long and block.sheet_count == 1 and (run.target | run.target_step) % written == 0
+            for row in range(rows if in_parts else 1):
+                target, source = run.target + row * run.target_step, run.source + row * run.source_step
+                values = words_at(block.values)[piece] + row * value_step
+                head = -target % LINE // written * read if in_parts else 0
+                middle = (size - head) // unit * unit if in_parts else 0
+                for part in range(0 if in_parts else 2, 3):
+                    start = 0 if part == 0 else head if part == 1 else head + middle
+                    length = head if part == 0 else middle if part == 1 else size - start
+                    count, streams = start // read, part == 1 and block.streams != 0
+                    where = target + count * written, source + start, length, 1 if in_parts else rows
+                    converting = values + count * value_bytes, value_step, term_step
+                    copy_rows(recipe, (*where, *steps, *ahead, streams, *converting, *sheets))
 
     return short_runs
