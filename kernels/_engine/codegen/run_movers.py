@@ -41,7 +41,7 @@ def long_runs(block: Any) -> None:
                     aligned = streams and (target | copy_size) % LINE == 0
                     copy_run_ahead(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
                 elif copy_size < 2 * AHEAD and not streams:  # 1.2, where memcpy costs 3 as the cache overflows
-                    if 2 * pieces_ahead < num_split:  # a row ahead is too far for the first cache
+                    if num_split >= max(2, pieces_ahead):  # two rows ahead is too far for the first cache
                         source_ahead, target_ahead = _to_later_run(runs, piece, pieces_ahead, num_split, outer)
                     copy_run_ahead(None, (target, source, copy_size, target_ahead, source_ahead, False))
                 elif not streams:
