@@ -260,3 +260,8 @@ def test_two_misaligned_targets_are_not_relayed(count):
 def test_many_converted_pieces_of_long_runs_keep_their_rows_together(planned):
     kernels.pack([np.empty((19, 237)) for _ in range(500)], 1, dtype="f4", parallel=False)
     assert planned[0].blocks.rows == 19
+
+
+def test_short_rows_with_gaps_in_the_target_are_not_gathered(planned):
+    kernels.pack([np.empty((5000, 9), "u1")[:, ::3] for _ in range(11)], 1)
+    assert names(planned) == {"short runs"}

@@ -150,6 +150,8 @@ def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Pla
     transposes = len(grids(axes, None, False)) > 1
     if axes[0].size >= SHORT_AXIS and not transposes:  # both sides are taken in order as they are
         return None
+    if not transposes and axes[1].target != axes[0].size * width:  # it would start a loop for each short row
+        return None
     if width > LONG_RUN and transposes and axes[0].source:  # runs cost 1 to 3, and a gather 2 to 5
         return None
     recipe, stage, cut = staging.stage(axes, width, setting)
