@@ -40,34 +40,45 @@ def copy_rows(
     """`rows` runs of `size` bytes of source, in each sheet. If it `streams`, each run is whole lines of the target."""
     builder, cast, word = emitter.builder, runs.cast, size.type
     widest = max(LINE, source_size(LINE, cast))
+    cursors = [cgutils.alloca_once(builder, word) for _ in range(3)]  # a row's source, target and values
 
-    def move(source: Value, target: Value, row: Value, streams: bool, offset: Value, unit: int) -> None:
+    def move(source: Value, target: Value, values: Value, streams: bool, offset: Value, unit: int) -> None:
         def scaled(item_bytes: int) -> Value:
             return builder.mul(builder.udiv(offset, word(cast.source.size)), word(item_bytes)) if cast else offset
 
-        address = emitter.add(emitter.add(source, builder.mul(row, source_step)), offset)
+        address = emitter.add(source, offset)
         for line in range(0, unit if unit >= 16 else 0, LINE):
             emitter.prefetch(emitter.add(emitter.add(address, source_ahead), line))
         if 16 <= unit < LINE:  # a short run may end in a line in which no move starts
             emitter.prefetch(emitter.add(emitter.add(address, source_ahead), unit - 1))
         vector = emitter.load(address, unit)
         if cast:
-            own = emitter.add(values, builder.mul(row, value_step))
-            own = emitter.add(own, scaled(cast.value_bytes)) if cast.per_element else own
+            own = emitter.add(values, scaled(cast.value_bytes)) if cast.per_element else values
             vector = convert(emitter, vector, cast, own, term_step)
-        address = emitter.add(
-            emitter.add(target, builder.mul(row, target_step)), scaled(cast.target.size if cast else 1)
-        )
+        address = emitter.add(target, scaled(cast.target.size if cast else 1))
         emitter.write(address, vector, streams, target_ahead if unit >= 16 else None)
 
-    def each_row(offsets: Offsets, streams: bool = False) -> None:
+    def next_rows(count: int, offsets: Offsets, streams: bool) -> None:
+        starts, strides = [builder.load(cursor) for cursor in cursors], (source_step, target_step, value_step)
+        for row in range(count):
+            offsets(partial(move, *(emitter.add(start, by, row) for start, by in zip(starts, strides)), streams))
+        for cursor, start, stride in zip(cursors[: 3 if cast and cast.terms else 2], starts, strides):
+            builder.store(emitter.advance(start, stride, count), cursor)
+
+    def each_row(offsets: Offsets, is_one_move: bool = False, streams: bool = False) -> None:
         # The sheets are looped over here, since reaching the branch for a size takes as long as fifty moves.
         with cgutils.for_range_slice(builder, word(0), emitter.add(word(0), sheet_count, 2), word(2)) as (entry, _):
-            first_source = emitter.add(source, emitter.word(sheets, entry))
-            first_target = emitter.add(target, emitter.word(sheets, emitter.add(entry, 1)))
-            with cgutils.for_range(builder, rows) as loop:
+            builder.store(emitter.add(source, emitter.word(sheets, entry)), cursors[0])
+            builder.store(emitter.add(target, emitter.word(sheets, emitter.add(entry, 1))), cursors[1])
+            builder.store(values, cursors[2])
+            if is_one_move:  # a loop around a single move takes up to three times as long
+                with cgutils.for_range(builder, builder.udiv(rows, word(4))):
+                    emitter.keep_rolled()
+                    next_rows(2, offsets, streams)  # four at once would spill their addresses
+                    next_rows(2, offsets, streams)
+            with cgutils.for_range(builder, builder.urem(rows, word(4)) if is_one_move else rows):
                 emitter.keep_rolled()
-                offsets(partial(move, first_source, first_target, loop.index, streams))
+                next_rows(1, offsets, streams)
 
     with builder.if_else(streams) as (streamed, stored):
         with streamed:
@@ -122,7 +133,7 @@ def fill_run(
         repeated = emitter.shuffle(element, element, [lane % fill.width for lane in range(unit)])
         emitter.write(emitter.add(target, offset), repeated, False, ahead)
 
-    _by_size(emitter, size, fill.width, LINE, lambda offsets: offsets(move))
+    _by_size(emitter, size, fill.width, LINE, lambda offsets, _: offsets(move))
 
 
 def _in_lines(emitter: Emitter, target: Value, size: Value, move: Callable[[Value, int], None]) -> None:
@@ -135,17 +146,17 @@ def _in_lines(emitter: Emitter, target: Value, size: Value, move: Callable[[Valu
             _every(emitter, last, LINE, move, start=second)
             move(last, LINE)
         with short:
-            _by_size(emitter, size, 1, LINE, lambda offsets: offsets(move))
+            _by_size(emitter, size, 1, LINE, lambda offsets, _: offsets(move))
 
 
-def _by_size(emitter: Emitter, size: Value, least: int, widest: int, write: Callable[[Offsets], None]) -> None:
-    """Branch on `size`, and have `write` emit its loop in each branch, for the largest unit that fits."""
+def _by_size(emitter: Emitter, size: Value, least: int, widest: int, write: Callable[[Offsets, bool], None]) -> None:
+    """Branch on `size`, for the largest unit that fits. `write` emits each branch, and is told if it is one move."""
     builder, word = emitter.builder, size.type
     done = builder.append_basic_block()
 
     def branch(comparison: str, unit: int, offsets: Callable[[int, Callable[[Value, int], None]], None]) -> None:
         with builder.if_then(builder.icmp_signed(comparison, size, word(unit))):
-            write(partial(offsets, unit))
+            write(partial(offsets, unit), offsets is once)
             builder.branch(done)
 
     def once(unit: int, move: Callable[[Value, int], None]) -> None:

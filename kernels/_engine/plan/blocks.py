@@ -8,7 +8,7 @@ import numpy as np
 
 from .axes import Axis, Grid, neighbourhood
 from .moves import Setting
-from .recipes import LINE, MEMCPY_FROM, Fill, LongRuns, Recipe, ShortRuns, Weave, target_size
+from .recipes import CHUNK, LINE, MEMCPY_FROM, Fill, LongRuns, Recipe, ShortRuns, Weave, target_size
 
 SHEETS_BELOW = 4 << 10  # describing a block takes as long as weaving 500 bytes, or copying 2,000
 MOST_SHEETS = 256
@@ -77,6 +77,7 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     # Short rows of a shuffle may run against their sheets, and prefetching along them would then cost 9 for 4.
     looks_past = setting.looks_past_blocks or (bool(sheets) and isinstance(recipe, Weave) and not recipe.tiled)
     is_brief = sheeted and size <= BRIEF_BYTES and looks_past
+    is_brief |= isinstance(recipe, ShortRuns) and run < LINE  # for any long runs among ragged ones
     return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief)
 
 
@@ -142,7 +143,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
     else:
         widest = max(run, target_size(run, recipe.cast))
         pieces, rows = SHORT_RUN_PIECES, min(SHORT_ROWS, PIECE_STRETCH // widest)
-        size = min(size, 8 << 10) * run // widest
+        # Larger blocks save up to a quarter, but add a third where converted runs prefetch the next.
+        size = min(size, 8 << 10 if recipe.cast and run >= CHUNK else 32 << 10) * run // widest
     if run >= LINE or isinstance(recipe, Weave | LongRuns):
         stretch = max(run, min(PIECE_STRETCH, grid.rows.size * run))
         pieces = min(pieces, max(1, size // stretch // WIDEST_TILE) * WIDEST_TILE)
