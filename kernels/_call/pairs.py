@@ -48,11 +48,16 @@ class Pair(NamedTuple):
 
 
 def copy_by_numpy(request: Request, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> None:
-    """A plain join is one call, which takes a twentieth of the time of a pair for each small input."""
-    is_plain = request.conversion is None and request.picks is None and request.join in (Join.STACK, Join.CONCAT)
+    """A pair takes five times as long as a plain split needs for a small piece, and twenty times a plain join."""
+    is_simple = request.join in (Join.STACK, Join.CONCAT) or request.spans is not None
+    is_plain = is_simple and request.conversion is None and request.picks is None
     if not is_plain or any(array.dtype.kind == "V" for array in (*sources, *targets)):  # it would drop padding
         for pair in all_pairs(request, sources, targets):
             pair.copy()
+    elif request.spans is not None:
+        whole, before = sources[0].transpose(request.axes), (slice(None),) * request.axis
+        for target, (start, length) in zip(targets, request.spans.tolist()):
+            target[...] = whole[(*before, slice(start, start + length))]
     elif request.join is Join.STACK:
         np.stack(sources, out=targets[0].transpose(np.argsort(request.axes)), casting="unsafe")
     else:

@@ -184,3 +184,9 @@ def test_lengths_that_add_up_past_any_integer(rest):
     for arrays in ([endless] * 4, [endless, endless[1:]] * 2):
         with pytest.raises(ValueError, match="too large"):
             concat(arrays)
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">f4", "M8[s]", "u1,f4"])
+def test_many_small_ragged_pieces_of_a_view(rng, dtype):
+    x, cuts = random_array(rng, (300, 7), dtype).T, np.cumsum(rng.integers(0, 4, 90)).tolist()
+    assert_same(split(x, cuts, 1), np.split(x, cuts, 1))
