@@ -17,6 +17,7 @@ from .pairs import Pair, all_pairs, has_holes, pairs
 from .request import Cut, Join, Request
 
 MOST_BANDED = 64
+BANDED_BELOW = 4 << 10  # bytes of a piece at a stretch: longer ones share hardly a line, and bands triple their time
 OWN_PLAN_FROM = 64 << 10  # bytes in each of many unlike pieces that outweigh planning it
 
 
@@ -40,7 +41,7 @@ def program(request: Request, sources: Group, targets: Group, parallel: Parallel
     if not found or not all(map(suits_engine, found)):
         return None
     apart = [transfer for pair in found for transfer in lowering.one(pair)]
-    return Program(apart, setting, parallel, banded=1 < len(apart) <= MOST_BANDED)
+    return Program(apart, setting, parallel, banded=1 < len(apart) <= MOST_BANDED and lowering.pieces_alternate())
 
 
 class _Lowering:
@@ -71,6 +72,19 @@ class _Lowering:
             return transfers.alike(first, shifts, Axis(len(picks), 0, strides[1]), numbers, True, self.setting)
         return transfers.alike(first, shifts, Axis(pair.source.shape[pair.axis], *strides), picks, False, self.setting)
 
+    def pieces_alternate(self) -> bool:
+        """Whether they may take turns in the whole, a short stretch each."""
+        request, whole = self.request, self.whole
+        if request.fields or len(self.pieces.arrays) < 2:
+            return True
+        axis = self._piece_axis()
+        span = whole.shape[axis] * abs(whole.strides[axis])
+        return span < whole.nbytes and span < BANDED_BELOW * len(self.pieces.arrays)
+
+    def _piece_axis(self) -> int:
+        """In the whole."""
+        return self.request.axes.index(0) if self.request.join is Join.STACK else self.request.axis
+
     def together(self) -> list[Transfer]:
         """Empty if the pieces have too little in common."""
         request = self.request
@@ -93,7 +107,7 @@ class _Lowering:
     def _alike(self, first: Pair) -> list[Transfer]:
         """Pieces of one layout, each at a position on an axis of the whole."""
         request = self.request
-        axis = request.axes.index(0) if request.join is Join.STACK else request.axis
+        axis = self._piece_axis()
         size, stride = self.whole.shape[axis], self.whole.strides[axis]
         if request.join is not Join.STACK and request.cut is not Cut.UNSTACK:  # as if the axis were two
             length = first.source.size if request.join is Join.FLATTEN else first.source.shape[axis]
@@ -168,7 +182,7 @@ class _Lowering:
         in_source, in_target = address(self.sources[pair.reads]), address(self.targets[pair.writes])
         origin[0] = pair.reads, address(source) - in_source, pair.writes, address(target) - in_target, 0, 0
         values = conversion.table(cast) if conversion and cast else None
-        return Transfer(Move(tuple(axes), source.itemsize, cast), origin, values=values)
+        return Transfer(Move(tuple(axes), source.itemsize, cast), origin, values=values).forwards()
 
 
 def _value_bytes(transfer: Transfer) -> int:

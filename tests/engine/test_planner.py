@@ -265,3 +265,20 @@ def test_many_converted_pieces_of_long_runs_keep_their_rows_together(planned):
 def test_short_rows_with_gaps_in_the_target_are_not_gathered(planned):
     kernels.pack([np.empty((5000, 9), "u1")[:, ::3] for _ in range(11)], 1)
     assert names(planned) == {"short runs"}
+
+
+def test_mirrored_targets_stay_on_the_vector_paths(planned):
+    image = np.empty((40, 200, 3), "u1")
+    kernels.copy(image, out=np.empty_like(image)[..., ::-1])
+    kernels.unpack(image, -1, out=[np.empty((40, 200), "u1")[:, ::-1] for _ in range(3)])
+    assert names(planned) == {"vector shuffle"} and len(planned) == 2
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "banded"), [((900, 9), 0, False), ((900, 9), 1, True), ((9, 9000), 1, False)]
+)
+def test_unlike_pieces_take_turns_only_where_they_share_lines(shape, axis, banded):
+    found = []
+    with eagerly(), mock.patch.object(program.Program, "tuned", lambda self: found.append(self) or (lambda *_: 0)):
+        kernels.concat([np.empty(shape), np.empty(shape)[::-1]], axis)
+    assert [one.banded for one in found] == [banded]

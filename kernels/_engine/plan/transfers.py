@@ -27,6 +27,16 @@ class Transfer(NamedTuple):
     pieces: np.ndarray | None = None
     values: np.ndarray | None = None  # a row for each term of the conversion
 
+    def forwards(self) -> "Transfer":
+        """With each axis that runs backwards in the target taken from its other end. Vector steps need that."""
+        axes, origins = list(self.move.axes), self.origins.copy()
+        for index, (size, source, target, values) in enumerate(self.move.axes):
+            if target < 0 and not values:
+                axes[index] = Axis(size, -source, -target)
+                origins["source_offset"] += (size - 1) * source
+                origins["target_offset"] += (size - 1) * target
+        return self._replace(move=self.move._replace(axes=tuple(axes)), origins=origins)
+
     def repeated(self, shifts: np.ndarray) -> "Transfer":
         """This transfer once for each place in `shifts`."""
         words = PLACE.itemsize // PLACE[0].itemsize
