@@ -61,7 +61,8 @@ def copy_rows(
     def next_rows(count: int, offsets: Offsets, streams: bool) -> None:
         starts, strides = [builder.load(cursor) for cursor in cursors], (source_step, target_step, value_step)
         for row in range(count):
-            offsets(partial(move, *(emitter.add(start, by, row) for start, by in zip(starts, strides)), streams))
+            source, target, values = (emitter.add(start, stride, row) for start, stride in zip(starts, strides))
+            offsets(partial(move, source, target, values, streams))
         for cursor, start, stride in zip(cursors[: 3 if cast and cast.terms else 2], starts, strides):
             builder.store(emitter.advance(start, stride, count), cursor)
 
