@@ -11,10 +11,12 @@ import numpy as np
 from perf.timing import Call, progress, race, table, warm_up
 from unweave import kernels
 
-COUNT = 600
+COUNT = 800
 SMALLEST, LARGEST = 1_000_000, 30_000_000
 MOST_PIECES = 3000
 CLOSE = 0.9  # of NumPy's time: from here one timing is too noisy to tell
+
+Layout = Callable[[Sequence[int], np.dtype], np.ndarray]
 
 
 class Pair(NamedTuple):
@@ -25,8 +27,9 @@ class Pair(NamedTuple):
 
 class Cell(NamedTuple):
     number: int
+    function: str
     kind: str
-    layout: str
+    whole: str
     against_numpy: float
 
 
@@ -35,51 +38,73 @@ def _copy_each(targets: Iterable[np.ndarray], sources: Iterable[np.ndarray]) -> 
         np.copyto(target, source)
 
 
-def _unpack(_: np.random.Generator, x: np.ndarray, axis: int, converts: bool = False) -> Pair:
-    views, dtype = list(np.moveaxis(x, axis, 0)), _other_type(x) if converts else x.dtype
-    out = [np.empty(view.shape, dtype) for view in views]
-    ours = partial(kernels.unpack, x, axis, dtype=dtype, out=out, parallel=False)
+class Sides(NamedTuple):
+    """How a call's arrays are made: each from a shape and a dtype."""
+
+    source: Layout
+    target: Layout
+    converts: bool
+
+    def reading(self, values: np.ndarray) -> np.ndarray:
+        source = self.source(values.shape, values.dtype)
+        source[...] = values
+        return source
+
+    def writing(self, like: np.ndarray) -> np.ndarray:
+        other = np.dtype("f8" if like.dtype == "f4" else "f4")
+        return self.target(like.shape, other if self.converts else like.dtype)
+
+
+def _unpack(_: np.random.Generator, x: np.ndarray, axis: int, sides: Sides) -> Pair:
+    x = sides.reading(x)
+    views = list(np.moveaxis(x, axis, 0))
+    out = list(map(sides.writing, views))
+    ours = partial(kernels.unpack, x, axis, dtype=out[0].dtype, out=out, parallel=False)
     return Pair(ours, partial(_copy_each, out, views), out)
 
 
-def _pack(rng: np.random.Generator, x: np.ndarray, axis: int, converts: bool = False, stepped: bool = False) -> Pair:
-    step = int(rng.choice([-1, 2, 3, 4])) if stepped else 1
-    pieces = [np.repeat(view, abs(step), -1)[..., ::step] for view in np.moveaxis(x, axis, 0)]
-    out = np.empty(x.shape, _other_type(x) if converts else x.dtype)
+def _pack(_: np.random.Generator, x: np.ndarray, axis: int, sides: Sides) -> Pair:
+    pieces, out = list(map(sides.reading, np.moveaxis(x, axis, 0))), sides.writing(x)
     ours = partial(kernels.pack, pieces, axis, dtype=out.dtype, out=out, parallel=False)
     return Pair(ours, partial(np.stack, pieces, axis, out), [out])
 
 
-def _split(rng: np.random.Generator, x: np.ndarray, axis: int) -> Pair:
-    cuts = _cuts(rng, x.shape[axis])
+def _split(rng: np.random.Generator, x: np.ndarray, axis: int, sides: Sides) -> Pair:
+    x, cuts = sides.reading(x), _cuts(rng, x.shape[axis])
     views = np.split(x, cuts, axis)
-    out = [np.empty(view.shape, x.dtype) for view in views]
-    return Pair(partial(kernels.split, x, cuts, axis, out=out, parallel=False), partial(_copy_each, out, views), out)
+    out = list(map(sides.writing, views))
+    ours = partial(kernels.split, x, cuts, axis, dtype=out[0].dtype, out=out, parallel=False)
+    return Pair(ours, partial(_copy_each, out, views), out)
 
 
-def _concat(rng: np.random.Generator, x: np.ndarray, axis: int) -> Pair:
-    pieces, out = [view.copy() for view in np.split(x, _cuts(rng, x.shape[axis]), axis)], np.empty_like(x)
-    ours = partial(kernels.concat, pieces, axis, out=out, parallel=False)
+def _concat(rng: np.random.Generator, x: np.ndarray, axis: int, sides: Sides) -> Pair:
+    pieces, out = list(map(sides.reading, np.split(x, _cuts(rng, x.shape[axis]), axis))), sides.writing(x)
+    ours = partial(kernels.concat, pieces, axis, dtype=out.dtype, out=out, parallel=False)
     return Pair(ours, partial(np.concatenate, pieces, axis, out), [out])
-
-
-def _other_type(x: np.ndarray) -> np.dtype:
-    return np.dtype("f8" if x.dtype == "f4" else "f4")
 
 
 def _cuts(rng: np.random.Generator, length: int) -> list[int]:
     return np.sort(rng.choice(np.arange(1, length), int((length - 1) ** rng.random()), replace=False)).tolist()
 
 
-KINDS: dict[str, Callable[[np.random.Generator, np.ndarray, int], Pair]] = {
-    "unpack": _unpack,
-    "pack": _pack,
-    "split": _split,
-    "concat": _concat,
-    "unpack, converting": partial(_unpack, converts=True),
-    "pack, converting": partial(_pack, converts=True),
-    "pack of stepped views": partial(_pack, stepped=True),
-}
+def _view_layout(rng: np.random.Generator) -> Layout:
+    """Arrays that are permuted, or else stepped, mirrored or cropped along one axis, all in the same way."""
+    step, margin = [(1, 0), (int(rng.integers(2, 5)), 0), (-1, 0), (1, int(rng.integers(1, 5)))][rng.integers(4)]
+    priorities = rng.random(4)
+
+    def layout(shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+        order = np.argsort(priorities[: len(shape)])
+        if (step, margin) == (1, 0):
+            return np.empty([shape[dim] for dim in order], dtype).transpose(np.argsort(order))
+        axis, stored = order[0], list(shape)
+        stored[axis] = shape[axis] * abs(step) + margin
+        return np.empty(stored, dtype)[(*[slice(None)] * axis, slice(margin or None, None, step))]
+
+    return layout
+
+
+FUNCTIONS = {"unpack": _unpack, "pack": _pack, "split": _split, "concat": _concat}
+KINDS = "plain", "converting", "from views", "into views"
 
 
 def _random_whole(rng: np.random.Generator) -> tuple[np.ndarray, int]:
@@ -93,13 +118,22 @@ def _random_whole(rng: np.random.Generator) -> tuple[np.ndarray, int]:
     return rng.integers(0, 256, shape, "u1").astype(dtype), int(axis)
 
 
+def random_call(seed: int, number: int) -> tuple[str, str, str, Pair]:
+    """Its function, its kind, and its whole in words."""
+    rng = np.random.default_rng([seed, number])
+    function, kind = list(FUNCTIONS)[number % len(FUNCTIONS)], KINDS[number // len(FUNCTIONS) % len(KINDS)]
+    (x, axis), view = _random_whole(rng), _view_layout(rng)
+    sides = Sides(
+        view if kind == "from views" else np.empty, view if kind == "into views" else np.empty, kind == "converting"
+    )
+    return function, kind, f"{x.shape} {x.dtype}, axis {axis}", FUNCTIONS[function](rng, x, axis, sides)
+
+
 def _cell(seed: int, number: int) -> Cell:
-    rng, kind = np.random.default_rng([seed, number]), list(KINDS)[number % len(KINDS)]
-    x, axis = _random_whole(rng)
-    ours, numpy, targets = KINDS[kind](rng, x, axis)
+    function, kind, whole, (ours, numpy, targets) = random_call(seed, number)
     for target in targets:  # recycled memory may hold the right answer already
         target.fill(255)
-    warm_up(ours, x.nbytes)
+    warm_up(ours, SMALLEST)
     obtained = [target.tobytes() for target in targets]
     numpy()
     assert obtained == [target.tobytes() for target in targets], f"unweave is wrong on call {number} of seed {seed}"
@@ -107,7 +141,7 @@ def _cell(seed: int, number: int) -> Cell:
     seconds = race(calls, rounds=1)
     if seconds["unweave"] > CLOSE * seconds["NumPy"]:
         seconds = race(calls)
-    return Cell(number, kind, f"{x.shape} {x.dtype}, axis {axis}", seconds["unweave"] / seconds["NumPy"])
+    return Cell(number, function, kind, whole, seconds["unweave"] / seconds["NumPy"])
 
 
 def measure(numbers: Iterable[int], seed: int = 0) -> list[Cell]:
@@ -116,10 +150,13 @@ def measure(numbers: Iterable[int], seed: int = 0) -> list[Cell]:
 
 def show(cells: list[Cell], count: int) -> str:
     worst = sorted(cells, key=lambda cell: -cell.against_numpy)[:count]
-    return "\n\n".join([table(["call", "kind", "whole", "time / NumPy's"], worst), summary(cells)])
+    return "\n\n".join([table(["call", "function", "kind", "whole", "time / NumPy's"], worst), summary(cells)])
 
 
 def summary(cells: list[Cell]) -> str:
-    ratios = {kind: [cell.against_numpy for cell in cells if cell.kind == kind] for kind in KINDS}
-    rows = [[kind, len(own), statistics.median(own), max(own)] for kind, own in ratios.items() if own]
-    return table(["kind", "calls", "time / NumPy's, median", "worst"], rows)
+    def spread(function: str, kind: str) -> str | None:
+        ratios = [cell.against_numpy for cell in cells if (cell.function, cell.kind) == (function, kind)]
+        return f"{statistics.median(ratios):.2f} (worst {max(ratios):.2f})" if ratios else None
+
+    rows = [[function, *(spread(function, kind) for kind in KINDS)] for function in FUNCTIONS]
+    return table(["median time / NumPy's", *KINDS], rows)
