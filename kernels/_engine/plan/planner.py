@@ -155,6 +155,8 @@ def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Pla
     if width > LONG_RUN and transposes and axes[0].source:  # runs cost 1 to 3, and a gather 2 to 5
         return None
     recipe, stage, cut = staging.stage(axes, width, setting)
+    if stage.stretch_bytes < CHUNK and max(axis.size for axis in axes) >= 4 * SHORT_AXIS:
+        return None  # staging so little at a time takes 4 to 12 times as long as runs along the long axis
     return Plan(recipe, Grid(Axis(), Axis()), width, cut, staging=stage)
 
 
