@@ -16,6 +16,7 @@ PLACE = np.dtype(
 SKIPPED = -1  # as a place's target
 SPARSEST = 8  # vector steps pay while at least one piece in this many is wanted
 FEW_RAGGED = 12  # each list of widths is a kernel of its own
+LONG_LANE = 4 << 10  # bytes from piece to piece, from which runs of a few lines are a third faster piece by piece
 OWN_MOVE_FROM = 256  # bytes in a piece that outweigh describing it as a block
 
 
@@ -90,7 +91,8 @@ def ragged(first: Transfer, shifts: np.ndarray, starts: np.ndarray, joins: bool)
 
 
 def _is_outer(move: Move, whole: Axis, joins: bool) -> bool:
-    """Whether each piece is better moved alone: it has short runs, along a faster axis than the one that counts it."""
+    """Whether each piece is better moved alone: it has a faster axis than the one that counts it."""
     axes, width = planner.simplify(move)
     lane, *others = (abs(axis.target if joins else axis.source) for axis in (whole, *axes))
-    return width < LINE and move.size >= OWN_MOVE_FROM and any(0 < stride < lane for stride in others)
+    has_short_runs = width < LINE or (lane >= LONG_LANE and width < LONG_LANE // 4)
+    return has_short_runs and move.size >= OWN_MOVE_FROM and any(0 < stride < lane for stride in others)
