@@ -33,7 +33,7 @@ def program(request: Request, sources: Group, targets: Group, parallel: Parallel
     setting = setting_for(request.written, targets.misaligned, parallel)
     lowering = _Lowering(request, sources, targets, setting)
     if together := lowering.together():
-        return Program(together, setting, parallel)
+        return Program(together, setting, parallel, banded=len(together[0].origins) > 1 and lowering.pieces_alternate())
     count = len(lowering.pieces.arrays)
     if count > MOST_BANDED and request.written < count * OWN_PLAN_FROM:
         return None

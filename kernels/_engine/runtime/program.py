@@ -42,12 +42,11 @@ def setting_for(written: int, misaligned: bool, parallel: Parallel) -> Setting:
 
 
 class Program:
-    """If `banded`, the transfers share lines of one whole, and take turns over it so that it passes memory once."""
+    """If `banded`, transfers or origins share lines of one whole, and take turns so that it passes memory once."""
 
     def __init__(self, transfers: list[Transfer], setting: Setting, parallel: Parallel, banded: bool = False) -> None:
         if banded:
-            band = min(setting.block_bytes, BAND_BYTES // (2 * len(transfers)))
-            setting = setting._replace(block_bytes=band, in_order=False)
+            setting = setting._replace(block_bytes=min(setting.block_bytes, BAND_BYTES // 4), in_order=False)
         self.transfers, self.setting, self.parallel, self.banded = transfers, setting, parallel, banded
         self.plans = [planner.plan(transfer.move, setting) for transfer in transfers]
         self.recipes = {plan.recipe for plan in self.plans} - GENERAL

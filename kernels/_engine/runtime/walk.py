@@ -13,7 +13,8 @@ from ..plan.recipes import LINE
 from ..plan.transfers import PLACE, SKIPPED
 from .headers import HEADER_OFFSET, ITEMS_OFFSET, header_at
 
-# A program's work is `units` equal parts, each a like share of every task. If `banded`, they are done one by one.
+# A program's work is `units` equal parts, each a like share of every task. If `banded`, they are done one by one,
+# and a task does each block from all of its origins before the next.
 PROGRAM = record("tasks count units banded")
 TASK = record("job origins origin_count pieces values term_step")
 JOB = record(
@@ -47,8 +48,9 @@ def walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets
         streamed |= job.streams
         total, phase = task.origin_count * job.blocks, number % units  # short tasks fall into different units
         for index in range((total * unit + phase) // units, (total * (unit + stride) + phase) // units):
-            _locate(job, index, spot, block)
-            _list_runs(task, job, place_at(task.origins + index // job.blocks * PLACE_BYTES), spot, block)
+            origin = index % task.origin_count if program.banded else index // job.blocks
+            _locate(job, index // task.origin_count if program.banded else index, spot, block)
+            _list_runs(task, job, place_at(task.origins + origin * PLACE_BYTES), spot, block)
             call(job.mover, (block,))
     if streamed:
         fence()
