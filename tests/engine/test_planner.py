@@ -67,13 +67,12 @@ def test_reversing_the_axes_of_an_image_is_tiled(planned, shape):
     assert names(planned) == {"vector tiles"}
 
 
-@pytest.mark.parametrize(
-    ("size", "columns", "is_brief"), [(1 << 20, 2000, False), (1 << 26, 2000, True), (1 << 20, 200, True)]
-)
-def test_short_rows_prefetch_the_next_block(planned, size, columns, is_brief):
+@pytest.mark.parametrize(("size", "is_brief"), [(1 << 20, False), (1 << 26, True)])
+@pytest.mark.parametrize("columns", [200, 2000])
+def test_short_rows_prefetch_the_next_block_unless_the_move_is_small(planned, size, columns, is_brief):
     with mock.patch.object(machine, "cache_bytes", lambda: 32 << 20):
         kernels.copy(np.empty((size // (3 * columns), columns, 3), "u1")[:, ::-1], parallel=False)
-    assert planned[0].blocks.is_brief == is_brief
+    assert planned[0].blocks.is_brief == is_brief == bool(planned[0].recipe.prefetches)
 
 
 @pytest.mark.parametrize(("shape", "pieces"), [((2000, 3000), 256), ((2000, 500), 500)])
@@ -110,6 +109,11 @@ def test_a_fill_is_stored_until_it_fills_the_cache(planned):
         for count in (300, 500):
             kernels.copy(np.broadcast_to(np.empty((count, 1), "u1"), (count, 20_000)), parallel=False)
     assert [plan.streams for plan in planned] == [False, True]
+
+
+def test_repeated_long_runs_are_walked_in_the_order_of_their_target(planned):
+    kernels.copy(np.broadcast_to(np.empty((900, 7, 2000), "u1")[:, ::-1], (5, 900, 7, 2000)), parallel=False)
+    assert [loop.source for loop in planned[0].blocks.loops][-1] == 0
 
 
 def test_a_fill_is_walked_in_the_order_of_its_target(planned):

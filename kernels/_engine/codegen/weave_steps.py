@@ -93,7 +93,7 @@ def _weave(
         if not weave.joins:
             return emitter.load(emitter.add(row_start(access.owner), access.offset), access.labels.size)
         address, size = in_piece(entry(pieces, access), access), weave.in_piece(access.labels.size)
-        for line in range(0, size, LINE):
+        for line in range(0, size if weave.prefetches else 0, LINE):
             emitter.prefetch(emitter.add(emitter.add(address, piece_ahead), line))
         return converted(emitter.load(address, size), access)
 

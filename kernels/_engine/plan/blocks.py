@@ -60,8 +60,10 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     size, sheeted = pieces * rows * run, sheeted and (pieces, rows) == (grid.pieces.size, grid.rows.size)
     fills = grid.rows.size > 1 and not grid.rows.source and not grid.folded_rows and pieces == 1 and run < LINE
 
+    repeats_runs = isinstance(recipe, LongRuns) and run >= MEMCPY_FROM and not all(axis.source for axis in axes)
+
     def stride(axis: Axis) -> int:
-        return abs(axis.target if fills else grid.stride_in_whole(axis))  # a fill hardly reads
+        return abs(axis.target if fills or repeats_runs else grid.stride_in_whole(axis))  # those hardly read
 
     lengths, sheets = grid.others(axes), []
     if sheeted:
@@ -74,9 +76,7 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     loops.append((stride(grid.pieces) * pieces, Loop(grid.pieces.size // pieces, pieces, grid.pieces.size, piece=1)))
     loops.append((0, Loop(parts, 1, parts, part=1)))
     walk = tuple(loop for _, loop in sorted(loops) if loop.turns > 1)
-    # Short rows of a shuffle may run against their sheets, and prefetching along them would then cost 9 for 4.
-    looks_past = setting.looks_past_blocks or (bool(sheets) and isinstance(recipe, Weave) and not recipe.tiled)
-    is_brief = sheeted and size <= BRIEF_BYTES and looks_past
+    is_brief = sheeted and size <= BRIEF_BYTES and setting.looks_past_blocks
     is_brief |= isinstance(recipe, ShortRuns) and run < LINE  # for any long runs among ragged ones
     return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief)
 
@@ -90,7 +90,7 @@ def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setti
     if isinstance(recipe, Weave) and recipe.tiled and has_short_pieces(grid, run):
         room = BRIEF_BYTES
     else:
-        small = SHEETS_BELOW * (4 if isinstance(recipe, LongRuns | Fill) else 1)
+        small = SHEETS_BELOW * (1 if isinstance(recipe, ShortRuns) else 4)
         room = 4 * small if size < small else 0
     return min(MOST_SHEETS, min(room, setting.block_bytes) // size)
 

@@ -119,6 +119,8 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
 
 
 def _prefetches(weave: Weave, cut: Blocks, setting: Setting) -> bool:
+    if cut.sheets and not weave.tiled and not setting.looks_past_blocks:
+        return False  # short rows may run against their sheets: 9 for 4. Fetching the next block adds a sixth
     if len(weave.offsets) > 1:  # for a tile that finds just two pieces in a line, it costs 4.2 for 3.2
         return len(weave.offsets) > 2 or abs(weave.lane_step) <= weave.widths[0]
     if weave.row_bytes >= weave.extent + LINE:  # it would fetch the gaps too: 5.0 for 2.5
