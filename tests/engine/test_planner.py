@@ -10,6 +10,7 @@ from unweave import kernels
 from unweave.kernels._engine.plan import planner, tuning
 from unweave.kernels._engine.plan.axes import Axis
 from unweave.kernels._engine.plan.moves import Listed, Move, Setting, Spacing
+from unweave.kernels._engine.plan.recipes import Prefetch
 from unweave.kernels._engine.runtime import jobs, machine, program
 
 
@@ -72,7 +73,8 @@ def test_reversing_the_axes_of_an_image_is_tiled(planned, shape):
 def test_short_rows_prefetch_the_next_block_unless_the_move_is_small(planned, size, columns, is_brief):
     with mock.patch.object(machine, "cache_bytes", lambda: 32 << 20):
         kernels.copy(np.empty((size // (3 * columns), columns, 3), "u1")[:, ::-1], parallel=False)
-    assert planned[0].blocks.is_brief == is_brief == bool(planned[0].recipe.prefetches)
+    assert planned[0].blocks.is_brief == is_brief
+    assert planned[0].recipe.prefetch is (Prefetch.FAR if is_brief else Prefetch.NONE)
 
 
 @pytest.mark.parametrize(("shape", "pieces"), [((2000, 3000), 256), ((2000, 500), 500)])
@@ -222,7 +224,7 @@ def test_short_runs_go_to_few_targets_at_a_time_if_those_would_evict_each_other(
 @pytest.mark.parametrize(("rows", "pitch", "prefetches"), [(10**5, 48, False), (10**6, 48, True), (10**6, 216, False)])
 def test_a_lone_piece_is_prefetched_only_from_memory_and_without_wide_gaps(rows, pitch, prefetches):
     move = Move((Axis(rows, pitch, 24),), 24)
-    assert planner.plan(move, setting(move.size)).recipe.prefetches == prefetches
+    assert planner.plan(move, setting(move.size)).recipe.prefetch is (Prefetch.NEAR if prefetches else Prefetch.NONE)
 
 
 @pytest.mark.parametrize(("run", "kernel"), [(40, "memcpy runs"), (24, "vector shuffle")])

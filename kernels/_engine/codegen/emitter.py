@@ -7,12 +7,13 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from ..plan.recipes import LINE
+from ..plan.recipes import LINE, Prefetch
 from . import jit
 from .networks import UNUSED
 
 Value = Any  # an llvmlite value
 BYTE, INT = ir.IntType(8), ir.IntType(32)
+LOCALITY = {Prefetch.NEAR: INT(3), Prefetch.FAR: INT(2)}
 
 
 class _AnyLane(ir.Constant):
@@ -28,8 +29,8 @@ LANES = {UNUSED: _AnyLane(INT, 0)} | {lane: INT(lane) for lane in range(16 * LIN
 class Emitter:
     """Writes instructions on byte vectors and integer addresses."""
 
-    def __init__(self, builder: ir.IRBuilder) -> None:
-        self.builder = builder
+    def __init__(self, builder: ir.IRBuilder, prefetching: Prefetch = Prefetch.NEAR) -> None:
+        self.builder, self.prefetching = builder, prefetching
 
     def add(self, address: Value, offset: Value | int, times: int = 1) -> Value:
         step = address.type(offset * times) if isinstance(offset, int) else self.builder.mul(offset, offset.type(times))
@@ -59,8 +60,9 @@ class Emitter:
 
     def prefetch(self, address: Value) -> None:
         """A hint only: it never faults, so it may point outside the buffers."""
-        pointer = self.builder.inttoptr(address, BYTE.as_pointer())
-        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, INT(0), INT(3), INT(1))
+        if self.prefetching is not Prefetch.NONE:
+            pointer, locality = self.builder.inttoptr(address, BYTE.as_pointer()), LOCALITY[self.prefetching]
+            self.call("llvm.prefetch.p0", ir.VoidType(), pointer, INT(0), locality, INT(1))
 
     def advance(self, address: Value, step: Value, times: int = 1) -> Value:
         """`add`, hidden from LLVM, which would work out every multiple of `step` in advance and spill them all."""

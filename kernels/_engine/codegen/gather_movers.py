@@ -6,7 +6,7 @@ from ..plan.recipes import CHUNK, LINE, Gather
 from .gather_steps import pick_row, slice_chunk, unslice_chunk
 from .pointers import words_at
 from .run_steps import copy_run
-from .steps import prefetch
+from .steps import prefetch_far
 from .structs import SHEET_BYTES, Mover, run_at, sheet_at, stage_at
 
 PICK_BYTES = 4
@@ -36,9 +36,9 @@ def gathering(recipe: Gather) -> Mover:
             for chunk in range(chunks):
                 for _ in range(share):
                     if line < reads:
-                        prefetch(None, (next_source + words_at(stage.source_lines)[line],))
+                        prefetch_far(None, (next_source + words_at(stage.source_lines)[line],))
                     if line < writes:
-                        prefetch(None, (next_target + words_at(stage.target_lines)[line],))
+                        prefetch_far(None, (next_target + words_at(stage.target_lines)[line],))
                     line += 1
                 if not sliced:
                     row, staged = target + sheet_at(sheets).target, first + sheet_at(sheets).source

@@ -5,7 +5,7 @@ from typing import Any
 from ..plan.recipes import LINE, MEMCPY_FROM, Fill, ShortRuns, source_size
 from .jit import helper
 from .pointers import memcpy, memset, words_at
-from .run_steps import copy_rows, copy_run, copy_run_ahead, fill_run
+from .run_steps import copy_rows, copy_run, copy_run_ahead, copy_run_far_ahead, fill_run
 from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 
@@ -39,7 +39,7 @@ def long_runs(block: Any) -> None:
                     source_ahead, target_ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
                 if copy_size < short_below:
                     aligned = streams and (target | copy_size) % LINE == 0
-                    copy_run_ahead(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
+                    copy_run_far_ahead(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
                 elif copy_size < 2 * AHEAD and not streams:  # 1.2, where memcpy costs 3 as the cache overflows
                     if num_split >= max(2, pieces_ahead):  # two rows ahead is too far for the first cache
                         source_ahead, target_ahead = _to_later_run(runs, piece, pieces_ahead, num_split, outer)
@@ -88,7 +88,7 @@ def _like_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
                     continue
                 target, source = run.target + target_shift, run.source + source_shift
                 if prefetches:
-                    copy_run_ahead(None, (target, source, size, target_ahead, source_ahead, False))
+                    copy_run_far_ahead(None, (target, source, size, target_ahead, source_ahead, False))
                 else:
                     copy_run(None, (target, source, size))
 

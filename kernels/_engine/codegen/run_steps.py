@@ -10,7 +10,7 @@ from functools import partial
 
 from numba.core import cgutils
 
-from ..plan.recipes import LINE, MEMCPY_FROM, Fill, ShortRuns, source_size
+from ..plan.recipes import LINE, MEMCPY_FROM, Fill, Prefetch, ShortRuns, source_size
 from .arithmetic import convert
 from .emitter import Emitter, Value
 from .steps import step
@@ -39,6 +39,7 @@ def copy_rows(
 ) -> None:
     """`rows` runs of `size` bytes of source, in each sheet. If it `streams`, each run is whole lines of the target."""
     builder, cast, word = emitter.builder, runs.cast, size.type
+    emitter.prefetching = runs.prefetch
     widest = max(LINE, source_size(LINE, cast))
     cursors = [cgutils.alloca_once(builder, word) for _ in range(3)]  # a row's source, target and values
 
@@ -98,8 +99,7 @@ def copy_run(emitter: Emitter, _: None, target: Value, source: Value, size: Valu
     _in_lines(emitter, target, size, move)
 
 
-@step
-def copy_run_ahead(
+def _copy_run_ahead(
     emitter: Emitter,
     _: None,
     target: Value,
@@ -122,6 +122,15 @@ def copy_run_ahead(
         with stored:
             _in_lines(emitter, target, size, partial(move, False))
     emitter.prefetch(emitter.add(emitter.add(source, source_ahead), emitter.add(size, -1)))
+
+
+copy_run_ahead = step(_copy_run_ahead)
+
+
+@step
+def copy_run_far_ahead(emitter: Emitter, _: None, *values: Value) -> None:
+    emitter.prefetching = Prefetch.FAR
+    _copy_run_ahead(emitter, None, *values)
 
 
 @step

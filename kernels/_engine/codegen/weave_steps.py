@@ -25,7 +25,7 @@ def weave_step(
     `pitch` leads to the further rows: it is their distance, or if they are folded the address of their offsets.
     The step is written out twice, streaming and not, because a test before every store costs a fifth of its speed.
     """
-    builder = emitter.builder
+    builder, emitter.prefetching = emitter.builder, weave.prefetch
     emitter.align_stack()
     emitter.avoid_sse4a()
     whole = emitter.add(emitter.add(whole, -weave.lead), first, weave.lane_step)
@@ -93,7 +93,7 @@ def _weave(
         if not weave.joins:
             return emitter.load(emitter.add(row_start(access.owner), access.offset), access.labels.size)
         address, size = in_piece(entry(pieces, access), access), weave.in_piece(access.labels.size)
-        for line in range(0, size if weave.prefetches else 0, LINE):
+        for line in range(0, size, LINE):
             emitter.prefetch(emitter.add(emitter.add(address, piece_ahead), line))
         return converted(emitter.load(address, size), access)
 
@@ -104,7 +104,7 @@ def _weave(
         start = entry(pieces, access)
         with builder.if_then(cgutils.is_not_null(builder, start)) if weave.skips else nullcontext():
             # The CPU follows a lone target by itself, and prefetching it adds a tenth.
-            ahead = piece_ahead if weave.prefetches and not weave.relays and len(weave.offsets) > 1 else None
+            ahead = piece_ahead if not weave.relays and len(weave.offsets) > 1 else None
             emitter.write(in_piece(start, access), converted(vector, access), streams, ahead)
 
     sources, targets = networks.whole_accesses(weave), networks.piece_accesses(weave)
@@ -116,7 +116,7 @@ def _weave(
     for index, stage in enumerate(networks.stages(weave)):
         registers = registers.then(stage, pinned and not weave.joins and index == 0)
     upcoming = _upcoming_lines(emitter, weave, emitter.add(whole, whole_ahead), pitch, rows_ahead, count, first)
-    needless = not weave.prefetches or (weave.joins and (streams or weave.relays))
+    needless = weave.joins and (streams or weave.relays)
     lines = 0 if needless else -(-weave.rows * weave.row_bytes // LINE)
     for index, access in enumerate(targets):
         for _ in range(lines * index // len(targets), lines * (index + 1) // len(targets)):

@@ -8,7 +8,7 @@ from . import blocks, staging, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen, merge
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, Fill, LongRuns, Recipe, ShortRuns, Weave, target_size
+from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, Fill, LongRuns, Prefetch, Recipe, ShortRuns, Weave, target_size
 from .staging import Staging
 
 FILL_ABOVE = LINE // 2  # bytes in a run: from here a fill costs 0.3 to 1.1, and a weave up to 4.5
@@ -48,7 +48,8 @@ def general_plan(move: Move, setting: Setting) -> Plan:
         width, cast = width * axes.pop(0).size, cast._replace(per_element=True)
     run = width * listed.length // listed.axis.size if listed else width
     grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
-    recipe = LongRuns() if not cast and _has_long_runs(move, run, width, setting) else ShortRuns(cast)
+    short = ShortRuns(cast, Prefetch.FAR if setting.outgrows_cache else Prefetch.NEAR)
+    recipe = LongRuns() if not cast and _has_long_runs(move, run, width, setting) else short
     if run < LINE and isinstance(recipe, ShortRuns):
         grid = grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
     elif others and _has_few_rows(grid, run):
@@ -114,11 +115,17 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     cut = _cut(move, weave, grid, axes, mean_run, setting)
     streams = _streams(grid, cut, setting)
     relay = weaves.relay_bytes(move, weave, grid, cut, setting) if streams and setting.outgrows_cache else 0
-    weave = weave._replace(relays=relay > 0, prefetches=_prefetches(weave, cut, setting))
+    weave = weave._replace(relays=relay > 0, prefetch=_prefetch(weave, cut, setting))
     return Plan(weave, grid, run, cut, streams, relay)
 
 
-def _prefetches(weave: Weave, cut: Blocks, setting: Setting) -> bool:
+def _prefetch(weave: Weave, cut: Blocks, setting: Setting) -> Prefetch:
+    if not _prefetching_pays(weave, cut, setting):
+        return Prefetch.NONE
+    return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
+
+
+def _prefetching_pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
     if cut.sheets and not weave.tiled and not setting.looks_past_blocks:
         return False  # short rows may run against their sheets: 9 for 4. Fetching the next block adds a sixth
     if len(weave.offsets) > 1:  # for a tile that finds just two pieces in a line, it costs 4.2 for 3.2
@@ -126,7 +133,7 @@ def _prefetches(weave: Weave, cut: Blocks, setting: Setting) -> bool:
     if weave.row_bytes >= weave.extent + LINE:  # it would fetch the gaps too: 5.0 for 2.5
         return False
     # In the cache the CPU follows a lone piece by itself, a tenth faster, but not from one brief block to the next.
-    return setting.outgrows_cache or (cut.is_brief and setting.looks_past_blocks)
+    return setting.outgrows_cache or cut.is_brief
 
 
 def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:

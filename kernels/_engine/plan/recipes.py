@@ -1,5 +1,6 @@
 """Recipes: all that is fixed when a mover is compiled. Equal recipes share one kernel."""
 
+import enum
 import math
 from typing import Literal, NamedTuple
 
@@ -7,6 +8,14 @@ LINE = 64  # bytes in a cache line: what a mover tries to write at a time
 CHUNK = 16  # shuffles that stay within each 16 bytes of a register are the cheapest on every CPU
 LONG_RUN = LINE // 2  # from here runs are best taken row by row: 2 to 4, where piece by piece costs 4 to 10
 MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves that prefetch
+
+
+class Prefetch(enum.Enum):
+    """Where the lines that a step asks for will wait."""
+
+    NONE = enum.auto()
+    NEAR = enum.auto()  # in the first cache, for memory that is taken in order: up to a third faster there
+    FAR = enum.auto()  # in the second, for a whole block or band of rows: up to twice as fast there
 
 
 class Number(NamedTuple):
@@ -48,6 +57,7 @@ class ShortRuns(NamedTuple):
     """Runs of any length at any stride, moved by inline loads and stores."""
 
     cast: Cast | None = None
+    prefetch: Prefetch = Prefetch.NEAR
     name: str = "short runs"
 
 
@@ -91,7 +101,7 @@ class Weave(NamedTuple):
     folds_rows: bool = False  # a tile finds its rows by a table
     skips: bool = False  # some pieces have no target
     relays: bool = False  # targets that do not start on a line are streamed by way of scratch
-    prefetches: bool = True
+    prefetch: Prefetch = Prefetch.NEAR
 
     @property
     def name(self) -> str:
