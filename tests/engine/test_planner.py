@@ -288,3 +288,10 @@ def test_unlike_pieces_take_turns_only_where_they_share_lines(shape, axis, bande
     with eagerly(), mock.patch.object(program.Program, "tuned", lambda self: found.append(self) or (lambda *_: 0)):
         kernels.concat([np.empty(shape), np.empty(shape)[::-1]], axis)
     assert [one.banded for one in found] == [banded]
+
+
+@pytest.mark.parametrize(("rows", "prefetch"), [(5000, Prefetch.NEAR), (50_000, Prefetch.NONE)])
+def test_a_wide_piece_among_narrow_ones_is_left_to_the_cpu_in_a_large_move(planned, rows, prefetch):
+    with mock.patch.object(machine, "cache_bytes", lambda: 32 << 20):
+        kernels.split(np.empty((rows, 56), "f4"), sizes=[1] * 6 + [50], axis=1, parallel=False)
+    assert planned[0].recipe.prefetch is prefetch

@@ -133,9 +133,11 @@ def striding(recipe: ShortRuns) -> Mover:
         """The general strided loop. A block fits the cache, so it can be taken a piece at a time."""
         rows, value_step, term_step = block.rows, block.value_step, block.term_step
         sheets = block.sheets, block.sheet_count
-        for piece in range(block.count):
+        for turn in range(2 * block.count):
+            # Wide pieces go first, and bring in the lines that narrow ones would wait for one by one.
+            is_first, piece = turn < block.count, turn - block.count * (turn >= block.count)
             run = run_at(block.runs + piece * RUN_BYTES)
-            if run.target == NOWHERE:
+            if run.target == NOWHERE or (run.size >= LINE) != is_first:
                 continue
             size, steps = run.size, (run.target_step, run.source_step)
             ahead = block.next_target, block.next_source

@@ -8,7 +8,7 @@ import numpy as np
 
 from .axes import Axis, Grid, neighbourhood
 from .moves import Setting
-from .recipes import CHUNK, LINE, MEMCPY_FROM, Fill, LongRuns, Recipe, ShortRuns, Weave, target_size
+from .recipes import CHUNK, LINE, MEMCPY_FROM, Fill, LongRuns, Prefetch, Recipe, ShortRuns, Weave, target_size
 
 SHEETS_BELOW = 4 << 10  # describing a block takes as long as weaving 500 bytes, or copying 2,000
 MOST_SHEETS = 256
@@ -77,7 +77,6 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     loops.append((0, Loop(parts, 1, parts, part=1)))
     walk = tuple(loop for _, loop in sorted(loops) if loop.turns > 1)
     is_brief = sheeted and size <= BRIEF_BYTES and setting.looks_past_blocks
-    is_brief |= isinstance(recipe, ShortRuns) and run < LINE  # for any long runs among ragged ones
     return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief)
 
 
@@ -144,7 +143,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
         widest = max(run, target_size(run, recipe.cast))
         pieces, rows = SHORT_RUN_PIECES, min(SHORT_ROWS, PIECE_STRETCH // widest)
         # Larger blocks save up to a quarter, but add a third where converted runs prefetch the next.
-        size = min(size, 8 << 10 if recipe.cast and run >= CHUNK else 32 << 10) * run // widest
+        most = 8 << 10 if recipe.cast and run >= CHUNK else 32 << 10
+        size = min(size, 8 * most if recipe.prefetch is Prefetch.NONE else most) * run // widest
     if run >= LINE or isinstance(recipe, Weave | LongRuns):
         stretch = max(run, min(PIECE_STRETCH, grid.rows.size * run))
         pieces = min(pieces, max(1, size // stretch // WIDEST_TILE) * WIDEST_TILE)

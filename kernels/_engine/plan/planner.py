@@ -48,7 +48,7 @@ def general_plan(move: Move, setting: Setting) -> Plan:
         width, cast = width * axes.pop(0).size, cast._replace(per_element=True)
     run = width * listed.length // listed.axis.size if listed else width
     grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
-    short = ShortRuns(cast, Prefetch.FAR if setting.outgrows_cache else Prefetch.NEAR)
+    short = ShortRuns(cast, _prefetch_of_runs(move, run, setting))
     recipe = LongRuns() if not cast and _has_long_runs(move, run, width, setting) else short
     if run < LINE and isinstance(recipe, ShortRuns):
         grid = grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
@@ -58,6 +58,12 @@ def general_plan(move: Move, setting: Setting) -> Plan:
         grid = Grid(Axis(), grid.rows)
     streams = setting.outgrows_cache if all(axis.source for axis in axes) else setting.target_outgrows_cache
     return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), streams and run >= LINE)
+
+
+def _prefetch_of_runs(move: Move, mean_run: int, setting: Setting) -> Prefetch:
+    if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks and not move.cast:
+        return Prefetch.NONE  # the CPU follows the wide pieces of a large block by itself: 1.2 for 1.9
+    return Prefetch.FAR if setting.outgrows_cache else Prefetch.NEAR
 
 
 def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:
