@@ -10,7 +10,7 @@ pytestmark = pytest.mark.skipif(not os.path.exists("/proc/self/task"), reason="c
 SETUP = """
 import time
 from unweave import kernels
-from unweave.kernels._engine.runtime import helpers
+from unweave.kernels._engine.runtime import helpers, schedule
 
 def threads():
     return len(os.listdir("/proc/self/task")) - 1
@@ -22,6 +22,7 @@ def with_cores(count):
     os.sched_getaffinity = lambda _: range(count)
 
 helpers.REST_PER_LOSS = 0  # a loaded machine must not hide them
+schedule.WAKE_FROM_NS = 0  # nor a quick one
 with_cores(2)
 """
 
@@ -175,3 +176,16 @@ def test_they_rest_after_a_loss(helped):
         print(len(led))
     """
     assert helped(code) == "1"
+
+
+def test_only_a_long_move_fetches_them_after_a_pause(helped):
+    code = """
+        x, hire, asked = np.ones((400_000, 3), "f4"), helpers.hire, []
+        kernels.unpack(x, 1)
+        helpers.hire = lambda threads: asked.append(threads) or hire(threads)
+        for schedule.PAUSE_NS, schedule.WAKE_FROM_NS in (10**6, 10**12), (10**6, 1), (10**12, 10**12):
+            time.sleep(0.01)
+            assert np.array_equal(kernels.unpack(x, 1), x.T)
+            print(len(asked), end=" ")
+    """
+    assert helped(code) == "0 1 2"

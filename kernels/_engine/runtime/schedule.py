@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -16,6 +17,10 @@ Parallel = bool | None
 Runner = Callable[[tuple, tuple], None]  # takes the sources and the targets
 
 SHARE_BYTES = 128 << 10  # a share starts cold, which costs as much as moving a tenth of this
+# After a pause the helpers are asleep or gone, and fetching them adds up to half to a shorter move.
+PAUSE_NS, WAKE_FROM_NS = 1_000_000, 700_000
+
+_last_end = 0  # of any caller's move
 
 
 class Crew(enum.Enum):
@@ -53,11 +58,16 @@ class _Scheduled:
         self.useful = _useful_threads(written) if may_share(parallel, written) else 1
         self.may_prange = parallel or (parallel is None and written >= tuning.current.prange_from)
         self.work: np.ndarray | None = None
+        self.took = WAKE_FROM_NS  # nanoseconds of the last run, on all its threads together
 
     def run(self, sources: tuple, targets: tuple) -> None:
         """A move of a few megabytes has just emptied the caches, so each line of Python here takes a microsecond."""
+        global _last_end
         pranges = self.may_prange and crew(self.parallel, self.written)[0] is Crew.PRANGE
-        threads = layer.threads() if pranges else 1 if self.parallel or self.useful == 1 else helpers.hire(self.useful)
+        start = time.monotonic_ns()
+        is_short_after_pause = self.took < WAKE_FROM_NS and start - _last_end > PAUSE_NS
+        is_alone = self.parallel or self.useful == 1 or is_short_after_pause
+        threads = layer.threads() if pranges else 1 if is_alone else helpers.hire(self.useful)
         memory = np.empty(self.scratch_bytes * threads, np.uint8) if self.scratch_bytes else None
         scratch = 0 if memory is None else address(memory)
         if threads == 1:
@@ -67,6 +77,8 @@ class _Scheduled:
             if self.work is None:
                 self.work = self._work()
             share_out(self.work, threads, scratch, sources, targets)
+        _last_end = time.monotonic_ns()
+        self.took = (_last_end - start) * threads
 
     def _work(self) -> np.ndarray:
         return filled(
