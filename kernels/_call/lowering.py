@@ -1,5 +1,6 @@
 """A request as transfers for the engine. Pieces that are alike are described together, from the first of them."""
 
+import collections
 import math
 
 import numpy as np
@@ -13,12 +14,12 @@ from .._engine.runtime.program import Program, setting_for
 from .._engine.runtime.schedule import Parallel
 from .._engine.runtime.survey import Group
 from .conversion import Conversion, same_type
-from .pairs import Pair, all_pairs, has_holes, pairs
+from .pairs import Pair, all_pairs, at, has_holes, pairs
 from .request import Cut, Join, Request
 
 MOST_BANDED = 64
 BANDED_BELOW = 4 << 10  # bytes of a piece at a stretch: longer ones share hardly a line, and bands triple their time
-OWN_PLAN_FROM = 64 << 10  # bytes in each of many unlike pieces that outweigh planning it
+OWN_PLAN_FROM = 64 << 10  # bytes in each of many layouts that outweigh planning it
 
 
 def suits_engine(pair: Pair) -> bool:
@@ -36,7 +37,8 @@ def program(request: Request, sources: Group, targets: Group, parallel: Parallel
         return Program(together, setting, parallel, banded=len(together[0].origins) > 1 and lowering.pieces_alternate())
     count = len(lowering.pieces.arrays)
     if count > MOST_BANDED and request.written < count * OWN_PLAN_FROM:
-        return None
+        shared = lowering.by_layout()
+        return Program(shared, setting, parallel, banded=lowering.pieces_alternate()) if shared else None
     found = all_pairs(request, sources.arrays, targets.arrays)
     if not found or not all(map(suits_engine, found)):
         return None
@@ -90,19 +92,50 @@ class _Lowering:
         request = self.request
         if request.fields:
             return self._fields()
-        if (
-            len(self.pieces.arrays) < 2
-            or not self.pieces.one_dtype
-            or (request.spares_holes and has_holes(request.dtype))
-        ):
-            return []
-        first = next(pairs(request, self.sources, self.targets))
-        if not suits_engine(first):
+        if not (first := self._first_of_one_dtype()):
             return []
         if self.pieces.uniform and (request.join is not Join.FLATTEN or not self.pieces.contiguous):
             return self._alike(first)
         stacked = request.join is Join.STACK or request.cut is Cut.UNSTACK
         return self._ragged(first) if self.pieces.contiguous and not stacked else []
+
+    def by_layout(self) -> list[Transfer]:
+        """Views of unequal length: those of one layout share a move. Empty if there are too many layouts."""
+        request, axis, pieces = self.request, self.request.axis, self.pieces.arrays
+        is_ragged = request.join is Join.CONCAT or request.spans is not None
+        if not is_ragged or not (first := self._first_of_one_dtype()):
+            return []
+        layouts = collections.defaultdict(list)
+        for number, piece in enumerate(pieces):
+            if piece.size:
+                layouts[piece.shape, piece.strides].append(number)
+        if request.written < len(layouts) * OWN_PLAN_FROM:
+            return []
+        starts, found = self._starts(np.array([piece.shape[axis] for piece in pieces])), []
+        for (shape, _), numbers in layouts.items():
+            leader, front = numbers[0], at(self.whole, axis, slice(shape[axis]))
+            later, offsets = np.array(numbers) - leader, starts[numbers] * self.whole.strides[axis]
+            if self.joins:
+                pair = Pair(pieces[leader], front, first.conversion, reads=leader)
+                shifts = places(len(numbers), source=later, target_offset=offsets)
+            else:
+                pair = Pair(front, pieces[leader], first.conversion, writes=leader)
+                shifts = places(len(numbers), target=later, source_offset=offsets)
+            found.append(self._plain(pair).repeated(shifts))
+        return found
+
+    def _first_of_one_dtype(self) -> Pair | None:
+        """The first of several pieces, if the engine can treat the elements of all as it does those."""
+        request = self.request
+        if len(self.pieces.arrays) < 2 or not self.pieces.one_dtype:
+            return None
+        if request.spares_holes and has_holes(request.dtype):
+            return None
+        first = next(pairs(request, self.sources, self.targets))
+        return first if suits_engine(first) else None
+
+    def _starts(self, lengths: np.ndarray) -> np.ndarray:
+        return np.cumsum(lengths) - lengths if self.request.spans is None else self.request.spans[:, 0]
 
     def _alike(self, first: Pair) -> list[Transfer]:
         """Pieces of one layout, each at a position on an axis of the whole."""
@@ -142,10 +175,9 @@ class _Lowering:
             return []
         if not whole[(0,) * axis].flags.c_contiguous:
             return []
-        starts = np.cumsum(lengths) - lengths if request.spans is None else request.spans[:, 0]
         numbers = math.prod(whole.shape[axis + 1 :])
         sizes = numbers * first.source.itemsize, numbers * first.target.itemsize
-        return [self._spread(self._plain(first), whole.shape[:axis], sizes, starts, lengths)]
+        return [self._spread(self._plain(first), whole.shape[:axis], sizes, self._starts(lengths), lengths)]
 
     def _fields(self) -> list[Transfer]:
         """Plain columns are a split or a concat of the records' bytes, with gaps."""

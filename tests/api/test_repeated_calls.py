@@ -8,11 +8,11 @@ from unittest import mock
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
-from oracle import assert_same, converted, pieces_of
-from tuned import as_shipped, plans
+from oracle import assert_same, converted, pieces_of, random_array
+from tuned import as_if_large, as_shipped, generally, plans
 
 from unweave import kernels
-from unweave.kernels._call import cache
+from unweave.kernels._call import cache, lowering
 from unweave.kernels._engine.codegen import movers
 
 X = np.arange(12.0).reshape(4, 3)
@@ -127,6 +127,32 @@ def test_many_small_unlike_inputs_are_not_planned_one_by_one(dtype):
         assert_same(kernels.pack(arrays, 1), np.stack(arrays, 1))
         assert_same(kernels.concat(arrays, 1), np.concatenate(arrays, 1))
     assert not found
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize("step", [-1, 2])
+@pytest.mark.parametrize(("dtype", "tuning"), [("u2", generally), ("f4", as_if_large)])
+def test_many_ragged_views_are_planned_by_layout(rng, monkeypatch, axis, step, dtype, tuning):
+    monkeypatch.setattr(lowering, "OWN_PLAN_FROM", 2000)
+    cuts = np.cumsum(rng.integers(0, 4, 90)).tolist()
+    x = np.moveaxis(random_array(rng, (cuts[-1] + 2, 5, 9), "u2"), 0, axis)
+
+    def spaced(like, dtype):
+        memory = np.zeros((*like.shape[:-1], 2 * like.shape[-1] + 1), dtype)
+        return memory[..., ::step][..., : like.shape[-1]]
+
+    expected, whole = np.split(x.astype(dtype), cuts, axis), spaced(x, dtype)
+    pieces = [spaced(piece, dtype) for piece in expected]
+    for call in (
+        lambda: kernels.split(x, cuts, axis, dtype=dtype, out=pieces),
+        lambda: kernels.concat(pieces, axis, out=whole),
+    ):
+        with tuning(), plans() as found:
+            call()
+        assert len(found) == 3
+    assert_same(tuple(pieces), tuple(expected))
+    assert_same(whole, x.astype(dtype))
+    assert all(np.count_nonzero(view.base) == np.count_nonzero(view) for view in (whole, *pieces))
 
 
 def test_many_small_moves_compile_next_to_nothing(rng, monkeypatch):
