@@ -257,6 +257,12 @@ def test_stepped_pieces_keep_rows_that_make_sheets(planned, columns, rows):
     assert planned[0].grid.rows.size == rows
 
 
+def test_many_stepped_targets_keep_rows_that_make_sheets(planned):
+    out = [np.empty((3000, 30), "u1")[:, :22:2] for _ in range(86)]
+    kernels.unpack(np.empty((3000, 11, 86), "u1"), 2, out=out)
+    assert planned[0].grid.rows.size == 11 and planned[0].blocks.sheets
+
+
 @pytest.mark.parametrize("count", [2, 3])
 def test_two_misaligned_targets_are_not_relayed(count):
     move = Move((Axis(count, 4, 4 * 10**7 + 4), Axis(10**7, 4 * count, 4)), 4)

@@ -57,7 +57,8 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     pieces, rows = _block_shape(recipe, grid, run, setting)
     uncut = isinstance(recipe, LongRuns) and setting.in_order  # memcpy is up to a third slower on parts
     parts = 1 if uncut or isinstance(recipe, Weave) or run < LINE else -(-run // setting.block_bytes)
-    size, sheeted = pieces * rows * run, sheeted and (pieces, rows) == (grid.pieces.size, grid.rows.size)
+    covers_pieces = pieces == grid.pieces.size or (isinstance(recipe, ShortRuns) and run < LINE)
+    size, sheeted = pieces * rows * run, sheeted and covers_pieces and rows == grid.rows.size
     fills = grid.rows.size > 1 and not grid.rows.source and not grid.folded_rows and pieces == 1 and run < LINE
 
     repeats_runs = isinstance(recipe, LongRuns) and run >= MEMCPY_FROM and not all(axis.source for axis in axes)

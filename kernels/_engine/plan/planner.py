@@ -12,6 +12,7 @@ from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, Fill, LongRuns, Prefetc
 from .staging import Staging
 
 FILL_ABOVE = LINE // 2  # bytes in a run: from here a fill costs 0.3 to 1.1, and a weave up to 4.5
+FAR_ROWS = 4 << 10  # bytes apart in the target: a sheet of just a few such rows takes up to 1.6 times as long
 
 
 class Plan(NamedTuple):
@@ -76,9 +77,8 @@ def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> b
 def _makes_sheets(move: Move, grid: Grid, run: int) -> bool:
     """Whether short rows can stay. Going along a longer axis instead reads each line many times: 3.5 for 1.1."""
     repeats = move.spacing is not Spacing.RAGGED and not any(axis.values for axis in move.axes)
-    count = grid.pieces.size
-    is_small = count <= blocks.SHORT_RUN_PIECES and count * grid.rows.size * run < blocks.SHEETS_BELOW
-    return repeats and is_small and grid.rows.size >= 4
+    is_small = min(grid.pieces.size, blocks.SHORT_RUN_PIECES) * grid.rows.size * run < blocks.SHEETS_BELOW
+    return repeats and is_small and grid.rows.size >= (8 if abs(grid.rows.target) >= FAR_ROWS else 4)
 
 
 def _has_few_rows(grid: Grid, run: int) -> bool:
