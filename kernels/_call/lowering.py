@@ -19,7 +19,8 @@ from .request import Cut, Join, Request
 
 MOST_BANDED = 64
 BANDED_BELOW = 4 << 10  # bytes of a piece at a stretch: longer ones share hardly a line, and bands triple their time
-OWN_PLAN_FROM = 64 << 10  # bytes in each of many layouts that outweigh planning it
+OWN_PLAN_FROM = 64 << 10  # bytes in each of many pieces that outweigh planning it
+SHARED_PLAN_FROM = 16 << 10  # the same in each layout, where NumPy would also pay for every piece
 
 
 def suits_engine(pair: Pair) -> bool:
@@ -109,7 +110,7 @@ class _Lowering:
         for number, piece in enumerate(pieces):
             if piece.size:
                 layouts[piece.shape, piece.strides].append(number)
-        if request.written < len(layouts) * OWN_PLAN_FROM:
+        if request.written < len(layouts) * SHARED_PLAN_FROM:
             return []
         starts, found = self._starts(np.array([piece.shape[axis] for piece in pieces])), []
         for (shape, _), numbers in layouts.items():

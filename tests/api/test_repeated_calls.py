@@ -133,7 +133,7 @@ def test_many_small_unlike_inputs_are_not_planned_one_by_one(dtype):
 @pytest.mark.parametrize("step", [-1, 2])
 @pytest.mark.parametrize(("dtype", "tuning"), [("u2", generally), ("f4", as_if_large)])
 def test_many_ragged_views_are_planned_by_layout(rng, monkeypatch, axis, step, dtype, tuning):
-    monkeypatch.setattr(lowering, "OWN_PLAN_FROM", 2000)
+    monkeypatch.setattr(lowering, "SHARED_PLAN_FROM", 2000)
     cuts = np.cumsum(rng.integers(0, 4, 90)).tolist()
     x = np.moveaxis(random_array(rng, (cuts[-1] + 2, 5, 9), "u2"), 0, axis)
 
