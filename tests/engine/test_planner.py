@@ -301,3 +301,16 @@ def test_a_wide_piece_among_narrow_ones_is_left_to_the_cpu_in_a_large_move(plann
     with mock.patch.object(machine, "cache_bytes", lambda: 32 << 20):
         kernels.split(np.empty((rows, 56), "f4"), sizes=[1] * 6 + [50], axis=1, parallel=False)
     assert planned[0].recipe.prefetch is prefetch
+
+
+@pytest.mark.parametrize(("run", "kernel"), [(48, "short runs"), (200, "short runs"), (300, "memcpy runs")])
+def test_a_lone_piece_of_a_few_lines_keeps_one_way_for_all_its_rows(run, kernel):
+    move = Move((Axis(9000, -run, run),), run)
+    assert planner.general_plan(move, setting(move.size)).recipe.name == kernel
+
+
+@pytest.mark.parametrize(("rows", "pitch", "prefetches"), [(30_000, 60, False), (30_000, 200, True), (3000, 60, True)])
+def test_a_large_lone_piece_with_small_gaps_is_left_to_the_cpu(rows, pitch, prefetches):
+    move = Move((Axis(rows, pitch, 48),), 48)
+    prefetch = planner.general_plan(move, setting(move.size)).recipe.prefetch
+    assert prefetch is (Prefetch.NEAR if prefetches else Prefetch.NONE)

@@ -49,22 +49,35 @@ def general_plan(move: Move, setting: Setting) -> Plan:
         width, cast = width * axes.pop(0).size, cast._replace(per_element=True)
     run = width * listed.length // listed.axis.size if listed else width
     grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
-    short = ShortRuns(cast, _prefetch_of_runs(move, run, setting))
-    recipe = LongRuns() if not cast and _has_long_runs(move, run, width, setting) else short
-    if run < LINE and isinstance(recipe, ShortRuns):
+    streams = setting.outgrows_cache if all(axis.source for axis in axes) else setting.target_outgrows_cache
+    streams = streams and run >= LINE
+    is_lone = grid.pieces.size == 1 and not others
+    # A lone piece of a few lines a row takes 0.5 to 0.8 of the time if its way is not chosen anew for each row.
+    by_piece = cast or (is_lone and run < 4 * LINE and not streams) or not _has_long_runs(move, run, width, setting)
+    recipe = ShortRuns(cast, _prefetch_of_runs(move, grid, run, setting)) if by_piece else LongRuns()
+    if run < LINE and by_piece:
         grid = grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
     elif others and _has_few_rows(grid, run):
         grid = others[0]
     elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
         grid = Grid(Axis(), grid.rows)
-    streams = setting.outgrows_cache if all(axis.source for axis in axes) else setting.target_outgrows_cache
-    return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), streams and run >= LINE)
+    return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), streams)
 
 
-def _prefetch_of_runs(move: Move, mean_run: int, setting: Setting) -> Prefetch:
-    if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks and not move.cast:
-        return Prefetch.NONE  # the CPU follows the wide pieces of a large block by itself: 1.2 for 1.9
+def _prefetch_of_runs(move: Move, grid: Grid, mean_run: int, setting: Setting) -> Prefetch:
+    if not move.cast and _cpu_follows(move, grid, mean_run, setting):
+        return Prefetch.NONE
     return Prefetch.FAR if setting.outgrows_cache else Prefetch.NEAR
+
+
+def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> bool:
+    """Unaided, the wide pieces of a large block cost 1.2 for 1.9, and a lone piece with small gaps 2.0 for 2.9."""
+    if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks:
+        return True
+    if grid.pieces.size > 1 or setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
+        return False
+    is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
+    return is_long and mean_run >= LONG_RUN and abs(grid.rows.source) <= 2 * mean_run
 
 
 def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:
