@@ -314,3 +314,15 @@ def test_a_large_lone_piece_with_small_gaps_is_left_to_the_cpu(rows, pitch, pref
     move = Move((Axis(rows, pitch, 48),), 48)
     prefetch = planner.general_plan(move, setting(move.size)).recipe.prefetch
     assert prefetch is (Prefetch.NEAR if prefetches else Prefetch.NONE)
+
+
+def test_short_transposed_rows_with_gaps_in_the_target_are_not_gathered(planned):
+    source = np.empty((3, 5, 3, 5, 2000, 2), "u1")[..., 0].transpose(4, 1, 3, 0, 2)
+    kernels.copy(source, out=np.empty((2000, 5, 5, 3, 4), "u1")[..., :3])
+    assert names(planned) == {"short runs"}
+
+
+def test_many_pieces_of_two_rows_become_two_pieces():
+    move = Move((Axis(2, 100_000, 1), Axis(50_000, 1, 5)), 1)
+    grid = planner.general_plan(move, setting(move.size)).grid
+    assert grid.rows.size == 50_000

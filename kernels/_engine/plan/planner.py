@@ -57,6 +57,8 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     recipe = ShortRuns(cast, _prefetch_of_runs(move, grid, run, setting)) if by_piece else LongRuns()
     if run < LINE and by_piece:
         grid = grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
+        if others and grid.rows.size < SHORT_AXIS <= grid.pieces.size // 4:
+            grid = others[0]  # describing a piece for every two rows takes 25 times as long
     elif others and _has_few_rows(grid, run):
         grid = others[0]
     elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
@@ -178,9 +180,9 @@ def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Pla
     transposes = len(grids(axes, None, False)) > 1
     if axes[0].size >= SHORT_AXIS and not transposes:  # both sides are taken in order as they are
         return None
-    if not transposes and axes[1].target != axes[0].size * width:  # it would start a loop for each short row
-        return None
-    if width > LONG_RUN and transposes and axes[0].source:  # runs cost 1 to 3, and a gather 2 to 5
+    if axes[0].size < 2 * SHORT_AXIS and axes[1].target != axes[0].size * width:
+        return None  # it would start a loop for each short row, and take up to three times as long
+    if width > LONG_RUN and axes[0].source:  # runs cost 1 to 3, and a gather 2 to 5
         return None
     recipe, stage, cut = staging.stage(axes, width, setting)
     if stage.stretch_bytes < CHUNK and max(axis.size for axis in axes) >= 4 * SHORT_AXIS:
