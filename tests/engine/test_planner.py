@@ -326,3 +326,11 @@ def test_many_pieces_of_two_rows_become_two_pieces():
     move = Move((Axis(2, 100_000, 1), Axis(50_000, 1, 5)), 1)
     grid = planner.general_plan(move, setting(move.size)).grid
     assert grid.rows.size == 50_000
+
+
+@pytest.mark.parametrize(("count", "prefetch"), [(300, Prefetch.NEAR), (3000, Prefetch.FAR)])
+def test_tiles_of_wide_elements_prefetch_far_only_in_a_large_move(count, prefetch):
+    size = 8 * 40 * 40
+    move = Move((Axis(count, size, size), Axis(40, 8 * 40, 8), Axis(40, 8, 8 * 40)), 8)
+    recipe = planner.plan(move, setting(move.size)).recipe
+    assert recipe.tiled and recipe.prefetch is prefetch

@@ -143,11 +143,14 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
 def _prefetch(weave: Weave, cut: Blocks, setting: Setting) -> Prefetch:
     if not _prefetching_pays(weave, cut, setting):
         return Prefetch.NONE
+    if weave.widths[0] >= blocks.WIDE_ELEMENT and not setting.looks_past_blocks:
+        return Prefetch.NEAR  # these wait for their stores, and a small move is near already: 1.2 for 1.6
     return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
 
 
 def _prefetching_pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
-    if cut.sheets and not weave.tiled and not setting.looks_past_blocks:
+    has_short_rows = cut.rows * abs(weave.pitch) < blocks.SHEETS_BELOW
+    if cut.sheets and has_short_rows and not weave.tiled and not setting.looks_past_blocks:
         return False  # short rows may run against their sheets: 9 for 4. Fetching the next block adds a sixth
     if len(weave.offsets) > 1:  # for a tile that finds just two pieces in a line, it costs 4.2 for 3.2
         return len(weave.offsets) > 2 or abs(weave.lane_step) <= weave.widths[0]
