@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from ..plan.recipes import LINE, MEMCPY_FROM, Fill, ShortRuns, source_size
+from ..plan.recipes import CHUNK, LINE, MEMCPY_FROM, Fill, ShortRuns, source_size
 from .jit import helper
 from .pointers import memcpy, memset, words_at
-from .run_steps import copy_rows, copy_run, copy_run_ahead, copy_run_far_ahead, fill_run
+from .run_steps import copy_rows, copy_run_ahead, copy_run_far_ahead, fill_run
 from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
+
+ELEMENTS_AHEAD = 128
 
 
 def long_runs(block: Any) -> None:
@@ -76,8 +78,6 @@ def _like_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
     """Runs of a few lines, all of one size. Choosing a way for each would add a fifth to their time."""
     runs, rows, count, first = block.runs, block.rows, block.count, run_at(block.runs)
     size, source_step, target_step = first.size, first.source_step, first.target_step
-    # The CPU follows a lone piece better by itself, 2.0 for 2.9, but not over gaps or from block to block: 5.5 for 1.6.
-    prefetches = count > 1 or block.is_brief != 0 or abs(source_step) > 2 * size
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
         for row in range(rows):
@@ -87,10 +87,7 @@ def _like_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
                 if run.target == NOWHERE:
                     continue
                 target, source = run.target + target_shift, run.source + source_shift
-                if prefetches:
-                    copy_run_far_ahead(None, (target, source, size, target_ahead, source_ahead, False))
-                else:
-                    copy_run(None, (target, source, size))
+                copy_run_far_ahead(None, (target, source, size, target_ahead, source_ahead, False))
 
 
 @helper
@@ -145,6 +142,9 @@ def striding(recipe: ShortRuns) -> Mover:
                 ahead = (AHEAD, AHEAD) if block.streams else (0, 0)
             elif size >= LINE and not block.is_brief:  # their blocks are large, and the next is too far
                 ahead = ((1 + AHEAD // size) * run.target_step, (1 + AHEAD // size) * run.source_step)
+            elif size < CHUNK:  # the CPU loses track of pieces that take turns, and is up to a quarter slower
+                rows_ahead = ELEMENTS_AHEAD if block.count > 1 else 0
+                ahead = rows_ahead * run.target_step, rows_ahead * run.source_step
             # Each long run is taken in three parts, so that the middle one is whole lines of the target.
             is_long = size >= (streamed_from if block.streams else AHEAD)
             in_parts = is_long and block.sheet_count == 1 and (run.target | run.target_step) % written == 0

@@ -76,6 +76,8 @@ def copy_rows(
             if is_one_move:  # a loop around a single move takes up to three times as long
                 with cgutils.for_range(builder, builder.udiv(rows, word(4))):
                     emitter.keep_rolled()
+                    for cursor, ahead in zip(cursors, (source_ahead, target_ahead)):
+                        emitter.prefetch(emitter.add(builder.load(cursor), ahead))
                     next_rows(2, offsets, streams)  # four at once would spill their addresses
                     next_rows(2, offsets, streams)
             with cgutils.for_range(builder, builder.urem(rows, word(4)) if is_one_move else rows):
