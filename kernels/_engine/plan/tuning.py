@@ -1,6 +1,6 @@
 """The sizes at which the engine changes its ways. Tests replace `current`, so that small moves act as large ones.
 
-Figures here and in the planner are costs relative to a plain copy, on AMD's Zen 3 to 5 and Intel's Skylake.
+Figures here and in the planner are costs relative to a plain copy, on Zen 3 to 5, Skylake and Ice Lake.
 """
 
 from typing import NamedTuple
