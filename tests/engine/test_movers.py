@@ -150,6 +150,19 @@ def test_middling_runs_stay_within_their_target_at_every_alignment(rng, width, c
     assert (np.concatenate(margins.margins) == FILLER).all()
 
 
+@pytest.mark.parametrize("size", [252, 256, 516, 1020, 2044, 2048])
+@pytest.mark.parametrize("dtype", ["u1", "u4"])
+def test_fills_in_brief_blocks_stay_within_their_target(rng, dtype, size):
+    x = random_array(rng, (8, 9, 1), dtype)
+    x = np.broadcast_to(x, (8, 9, size // x.itemsize)).transpose(1, 0, 2)
+    margins = Margins(0, 4, 60)
+    with as_if_large(stream_from_cache_share=1, block_bytes=1 << 20), plans() as found:
+        for _ in range(3):
+            assert_same(kernels.copy(x, out=margins(x.nbytes).view(dtype).reshape(x.shape)), x)
+    assert {(plan.recipe.name, plan.blocks.is_brief) for plan in found} == {("fill", True)}
+    assert (np.concatenate(margins.margins) == FILLER).all()
+
+
 @pytest.mark.parametrize("width", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3, 4, 6, 8, 12, 16, 33))])
 def test_many_short_axes(rng, width, monkeypatch):
     monkeypatch.setattr("unweave.kernels._engine.plan.planner.LONG_RUN", 64)  # or runs would take the widest elements
