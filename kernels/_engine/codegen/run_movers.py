@@ -145,9 +145,10 @@ def striding(recipe: ShortRuns) -> Mover:
                 ahead = (AHEAD, AHEAD) if block.streams else (0, 0)
             elif size >= LINE and not block.is_brief:  # their blocks are large, and the next is too far
                 ahead = ((1 + AHEAD // size) * run.target_step, (1 + AHEAD // size) * run.source_step)
-            elif size < CHUNK:  # the CPU loses track of pieces that take turns, and is up to a quarter slower
-                rows_ahead = ELEMENTS_AHEAD if block.count > 1 else 0
-                ahead = rows_ahead * run.target_step, rows_ahead * run.source_step
+            elif size < CHUNK and block.count == 1:
+                ahead = (0, 0)
+            elif size < CHUNK and not block.is_brief:  # the CPU loses track of pieces in turn, and is a quarter slower
+                ahead = ELEMENTS_AHEAD * run.target_step, ELEMENTS_AHEAD * run.source_step
             # Each long run is taken in three parts, so that the middle one is whole lines of the target.
             is_long = size >= (streamed_from if block.streams else AHEAD)
             in_parts = is_long and block.sheet_count == 1 and (run.target | run.target_step) % written == 0
