@@ -163,6 +163,13 @@ def test_fills_in_brief_blocks_stay_within_their_target(rng, dtype, size):
     assert (np.concatenate(margins.margins) == FILLER).all()
 
 
+@pytest.mark.parametrize("longest", [4095, 4096])
+def test_middling_runs_beside_long_ones(rng, longest):
+    pieces = [random_array(rng, (9, width), "u1") for width in (2047, longest, 2048, 3333)]
+    with eagerly():
+        assert_same(kernels.concat(pieces, 1), np.concatenate(pieces, 1))
+
+
 @pytest.mark.parametrize("width", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3, 4, 6, 8, 12, 16, 33))])
 def test_many_short_axes(rng, width, monkeypatch):
     monkeypatch.setattr("unweave.kernels._engine.plan.planner.LONG_RUN", 64)  # or runs would take the widest elements

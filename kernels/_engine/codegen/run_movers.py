@@ -25,6 +25,8 @@ def long_runs(block: Any) -> None:
         ahead = (rows_ahead * first.source_step, rows_ahead * first.target_step) if by_rows else next_block
         _like_runs(block, *ahead)
         return
+    # Taking turns with memcpy, inline runs of a few kB take up to two fifths longer than it.
+    inline_below = 2 * AHEAD if _longest(runs, num_split) < 2 * AHEAD else AHEAD
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
         source_shift, target_shift = sheet.source, sheet.target
@@ -42,7 +44,7 @@ def long_runs(block: Any) -> None:
                 if copy_size < short_below:
                     aligned = streams and (target | copy_size) % LINE == 0
                     copy_run_far_ahead(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
-                elif copy_size < 2 * AHEAD and not streams:  # 1.2, where memcpy costs 3 as the cache overflows
+                elif copy_size < inline_below and not streams:  # 1.2, where memcpy costs 3 as the cache overflows
                     if num_split >= max(2, pieces_ahead):  # two rows ahead is too far for the first cache
                         source_ahead, target_ahead = _to_later_run(runs, piece, pieces_ahead, num_split, outer)
                     copy_run_ahead(None, (target, source, copy_size, target_ahead, source_ahead, False))
@@ -71,6 +73,14 @@ def _are_alike(runs: int, count: int) -> bool:
         if (run.size, run.source_step, run.target_step) != (first.size, first.source_step, first.target_step):
             return False
     return True
+
+
+@helper
+def _longest(runs: int, count: int) -> int:
+    longest = 0
+    for piece in range(count):
+        longest = max(longest, run_at(runs + piece * RUN_BYTES).size)
+    return longest
 
 
 @helper
