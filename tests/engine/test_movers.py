@@ -163,6 +163,15 @@ def test_fills_in_brief_blocks_stay_within_their_target(rng, dtype, size):
     assert (np.concatenate(margins.margins) == FILLER).all()
 
 
+@pytest.mark.parametrize("width", [4095, 4096, 15_001])
+def test_long_runs_that_stay_in_the_cache(rng, width):
+    x = random_array(rng, (23, 3, 2, width), "u1")[:, ::-1]
+    with as_if_large(stream_from_cache_share=1, block_bytes=1 << 20):
+        assert_same(kernels.copy(x), x)
+        for axis in (0, 1, 2):
+            assert_same(kernels.pack(pieces_of(x, axis), axis), x)
+
+
 @pytest.mark.parametrize("longest", [4095, 4096])
 def test_middling_runs_beside_long_ones(rng, longest):
     pieces = [random_array(rng, (9, width), "u1") for width in (2047, longest, 2048, 3333)]

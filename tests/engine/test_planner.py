@@ -118,6 +118,11 @@ def test_repeated_long_runs_are_walked_in_the_order_of_their_target(planned):
     assert [loop.source for loop in planned[0].blocks.loops][-1] == 0
 
 
+def test_a_few_long_runs_are_repeated_in_sheets(planned):
+    kernels.copy(np.empty((40, 2, 15_000), "u1")[:, ::-1], parallel=False)
+    assert planned[0].blocks.sheets
+
+
 def test_a_fill_is_walked_in_the_order_of_its_target(planned):
     kernels.copy(np.broadcast_to(np.empty((300, 200), "u1").T[..., None], (200, 300, 500)), parallel=False)
     assert [loop.target for loop in planned[0].blocks.sheets] == [500]

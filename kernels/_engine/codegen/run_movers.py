@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..plan.recipes import CHUNK, LINE, MEMCPY_FROM, Fill, ShortRuns, source_size
+from ..plan.recipes import CHUNK, INLINE_BELOW, LINE, MEMCPY_FROM, Fill, ShortRuns, source_size
 from .jit import helper
 from .pointers import memcpy, memset, words_at
 from .run_steps import copy_rows, copy_run_ahead, copy_run_far_ahead, fill_run
@@ -26,7 +26,7 @@ def long_runs(block: Any) -> None:
         _like_runs(block, *ahead)
         return
     # Taking turns with memcpy, inline runs of a few kB take up to two fifths longer than it.
-    inline_below = 2 * AHEAD if _longest(runs, num_split) < 2 * AHEAD else AHEAD
+    inline_below = INLINE_BELOW if _longest(runs, num_split) < INLINE_BELOW else INLINE_BELOW // 2
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
         source_shift, target_shift = sheet.source, sheet.target

@@ -8,7 +8,19 @@ import numpy as np
 
 from .axes import Axis, Grid, neighbourhood
 from .moves import Setting
-from .recipes import CHUNK, LINE, MEMCPY_FROM, Fill, LongRuns, Prefetch, Recipe, ShortRuns, Weave, target_size
+from .recipes import (
+    CHUNK,
+    INLINE_BELOW,
+    LINE,
+    MEMCPY_FROM,
+    Fill,
+    LongRuns,
+    Prefetch,
+    Recipe,
+    ShortRuns,
+    Weave,
+    target_size,
+)
 
 SHEETS_BELOW = 4 << 10  # describing a block takes as long as weaving 500 bytes, or copying 2,000
 MOST_SHEETS = 256
@@ -86,9 +98,16 @@ def has_short_pieces(grid: Grid, width: int) -> bool:
     return grid.rows.size * width <= (SHORT_PIECE if width < WIDE_ELEMENT else 4 * SHORT_PIECE)
 
 
+def _calls_memcpy(recipe: Recipe, run: int, setting: Setting) -> bool:
+    """Then nothing is prefetched, and nothing is streamed."""
+    return isinstance(recipe, LongRuns) and run >= INLINE_BELOW and not setting.outgrows_cache
+
+
 def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setting) -> int:
     if isinstance(recipe, Weave) and recipe.tiled and has_short_pieces(grid, run):
         room = BRIEF_BYTES
+    elif _calls_memcpy(recipe, run, setting):
+        room = 8 * BRIEF_BYTES  # a block for every two runs adds a fifth
     else:
         small = SHEETS_BELOW * (1 if isinstance(recipe, ShortRuns) else 4)
         room = 4 * small if size < small else 0

@@ -8,6 +8,7 @@ LINE = 64  # bytes in a cache line: what a mover tries to write at a time
 CHUNK = 16  # shuffles that stay within each 16 bytes of a register are the cheapest on every CPU
 LONG_RUN = LINE // 2  # from here runs are best taken row by row: 2 to 4, where piece by piece costs 4 to 10
 MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves that prefetch
+INLINE_BELOW = 64 * LINE  # no longer run is stored by inline moves
 
 
 class Prefetch(enum.Enum):
