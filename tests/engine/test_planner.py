@@ -123,6 +123,13 @@ def test_a_few_long_runs_are_repeated_in_sheets(planned):
     assert planned[0].blocks.sheets
 
 
+@pytest.mark.parametrize(("cache", "at_a_time"), [(32 << 20, 1), (1 << 20, 20)])
+def test_long_runs_are_joined_piece_by_piece_until_they_stream(planned, cache, at_a_time):
+    with mock.patch.object(machine, "cache_bytes", lambda: cache):
+        kernels.pack([np.empty((30, 7000), "u1") for _ in range(20)], 1, parallel=False)
+    assert planned[0].blocks.pieces == at_a_time
+
+
 def test_a_fill_is_walked_in_the_order_of_its_target(planned):
     kernels.copy(np.broadcast_to(np.empty((300, 200), "u1").T[..., None], (200, 300, 500)), parallel=False)
     assert [loop.target for loop in planned[0].blocks.sheets] == [500]

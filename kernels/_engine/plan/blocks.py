@@ -153,6 +153,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
             size = max(size, min(128 * rows * min(pieces, grid.pieces.size) * run, setting.written // 32))
     elif isinstance(recipe, Fill):
         pieces = 1
+    elif grid.joins and _calls_memcpy(recipe, run, setting):
+        pieces = 1  # the CPU follows one source from run to run: many in turn take up to twice as long
     elif run >= LINE or not isinstance(recipe, ShortRuns):
         pieces = max(1, min(pieces, size // run))
         if run <= MEMCPY_FROM and _targets_evict_each_other(grid) and not setting.outgrows_cache:
