@@ -19,10 +19,11 @@ X = np.arange(12.0).reshape(4, 3)
 
 
 def test_a_repeat_is_not_described_again():
+    rows = np.empty((4, 3))  # fresh targets might lie otherwise in their cache lines, which is another kind of call
     calls = [
         lambda x: kernels.unpack(x, 1, indices=[2, 0], dtype="f4", mean=np.ones(2), std=[0.0, 2]),
         lambda x: kernels.pack([x, x.astype("f4")], 1, dtype=np.float32),
-        lambda x: kernels.split(x, sizes=[1, -1], out=[np.empty((1, 3)), np.empty((3, 3))], parallel=False),
+        lambda x: kernels.split(x, sizes=[1, -1], out=[rows[:1], rows[1:]], parallel=False),
         lambda x: kernels.concat([x.astype(">f4"), x[1:].astype(">f4")]),
     ]
     for call in calls:
