@@ -23,7 +23,7 @@ KERNELS = {
     "fill": "a broadcast element, repeated along each run",
     "vector shuffle": "whole rows deinterleaved in registers",
     "vector tiles": "tiles transposed in registers",
-    "table gather": "many short axes, picked from a block in the cache",
+    "table gather": "many short axes, picked by tables",
     "numpy": "NumPy copies Python objects, and everything when the JIT is disabled",
     "none": "there are no bytes to move",
 }

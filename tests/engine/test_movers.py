@@ -191,6 +191,13 @@ def test_many_short_axes(rng, width, monkeypatch):
     assert sum(plan.recipe.name == "table gather" for plan in found) > 20
 
 
+def test_cells_with_no_whole_chunk_in_the_source_are_sliced_from_a_stage(rng):
+    x = random_array(rng, (6, 5, 8, 8, 200), "u1")[:, ::-1, ..., 11::-1].transpose(1, 4, 0, 3, 2)
+    with eagerly(), mock.patch("unweave.kernels._engine.plan.weaves.best", lambda *_: None), plans() as found:
+        assert_same(kernels.copy(x), x)
+    assert found[0].recipe.width and found[0].staging.staged
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["u1", "u4"])
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ import pytest
 from tuned import eagerly
 
 from unweave import kernels
-from unweave.kernels._engine.plan import planner, tuning
-from unweave.kernels._engine.plan.axes import Axis
+from unweave.kernels._engine.plan import footprints, planner, staging, tuning
+from unweave.kernels._engine.plan.axes import Axis, offsets
+from unweave.kernels._engine.plan.blocks import sheet_offsets
 from unweave.kernels._engine.plan.moves import Listed, Move, Setting, Spacing
 from unweave.kernels._engine.plan.recipes import Prefetch
 from unweave.kernels._engine.runtime import jobs, machine, program
@@ -261,6 +262,53 @@ def test_many_narrow_pieces_get_rows_that_repay_describing_them(planned):
 def test_only_the_tiniest_sheets_of_wide_elements_are_gathered(planned, side, kernel):
     kernels.transpose(np.empty((30, *[side] * 5), "f8"), (2, 3, 0, 5, 1, 4))
     assert names(planned) == {kernel}
+
+
+def scrambled_move(rng, width):
+    """Many short axes, some stepped or mirrored."""
+    x = np.empty(rng.choice([2, 2, 3, 4, 7, 19], 6), f"V{width}")
+    x = x[tuple(slice(None, None, step) for step in rng.choice([1, 1, 1, -1, 2], 6))].transpose(rng.permutation(6))
+    return Move(tuple(map(Axis, x.shape, x.strides, np.empty(x.shape, x.dtype).strides)), width)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 8])
+def test_chunks_that_are_read_in_place_stay_between_the_elements_of_their_cell(rng, width):
+    moves = [scrambled_move(rng, width) for _ in range(60)]
+    ways = [staging.gathering(*planner.simplify(move), setting(move.size)) for move in moves]
+    in_place = [way for way in ways if not way.staging.staged]
+    assert len(in_place) > 20
+    for recipe, layout, *_ in in_place:
+        owned = np.unique(np.add.outer(offsets(layout.inner, "source"), np.arange(recipe.width)))
+        firsts = staging.tables(recipe, layout).chunks_in
+        read = np.add.outer(firsts, np.arange(16)).ravel()
+        assert owned[0] <= read.min() and read.max() <= owned[-1]
+        after = np.searchsorted(owned, read)
+        assert (owned[after] - read < 64).all(), "a large gap may be another's memory"
+
+
+@pytest.mark.parametrize("width", [1, 4, 6])
+def test_the_tables_of_lines_cover_a_block_wherever_it_starts(rng, width):
+    moves = [scrambled_move(rng, width) for _ in range(60)]
+    plans = [planner.plan(move, setting(8 << 20)) for move in moves]
+    in_place = [plan for plan in plans if plan.staging and not plan.staging.staged]
+    assert len(in_place) > 5
+    for plan in in_place:
+        for column, side in enumerate(["source", "target"]):
+            touched = np.add.outer(sheet_offsets(plan.blocks.sheets)[:, column], offsets(plan.staging.inner, side))
+            table = footprints.lines(plan.footprint[column], side)
+            for start in (0, 20, 63):
+                assert np.isin((start + touched) // 64, (start + table) // 64).all()
+
+
+@pytest.mark.parametrize(
+    ("pieces", "count", "listed"),
+    [(6, 8000, True), (6, 800, False), (64, 800, False)],
+    ids=["narrow", "small", "wide"],
+)
+def test_narrow_tiles_of_a_large_move_prefetch_by_tables(planned, pieces, count, listed):
+    kernels.transpose(np.empty((count, 8, 24, pieces), "f4"), (0, 3, 2, 1))
+    assert names(planned) == {"vector tiles"}
+    assert (planned[0].recipe.prefetch is Prefetch.LISTED) == bool(planned[0].footprint) == listed
 
 
 @pytest.mark.parametrize(("columns", "rows"), [(3, 5000), (9, 9)])

@@ -182,8 +182,18 @@ KERNELS = {
         TILES,
         lambda plan: plan.grid.pieces.size < 1000,
     ),
-    "gather-picking": (view("V12", (2, 2, 2, 2, 2, 2), scrambled), GATHER, lambda plan: not plan.recipe.width),
-    "gather-slicing": (view("u1", (2, 3, 4, 3, 2, 2), scrambled), GATHER, lambda plan: plan.recipe.width == 1),
+    "tiles-listed": (
+        view("u4", (8, 4, 5), lambda x: x.transpose(3, 0, 2, 1)),
+        TILES,
+        lambda plan: plan.footprint and plan.recipe.folds_rows,
+    ),
+    "gather-picking": (view("V20", (2, 2, 2, 2, 2, 2), scrambled), GATHER, lambda plan: not plan.recipe.width),
+    "gather-slicing": (
+        view("u1", (2, 3, 4, 3, 2, 2), scrambled),
+        GATHER,
+        lambda plan: plan.recipe.width == 1 and not plan.staging.staged,
+    ),
+    "gather-slicing-wide": (view("V12", (2, 2, 2, 2, 2, 2), scrambled), GATHER, lambda plan: plan.recipe.width == 4),
     "short-runs": (pieces("V20", 3, piece_step=2), SHORT, lambda plan: plan.width == 20),
     "short-runs-strided": (pieces("u2", 3, piece_step=2), SHORT, lambda plan: plan.width == 2),
     "short-runs-sheets": (

@@ -60,7 +60,7 @@ class Emitter:
 
     def prefetch(self, address: Value) -> None:
         """A hint only: it never faults, so it may point outside the buffers."""
-        if self.prefetching is not Prefetch.NONE:
+        if self.prefetching in LOCALITY:
             pointer, locality = self.builder.inttoptr(address, BYTE.as_pointer()), LOCALITY[self.prefetching]
             self.call("llvm.prefetch.p0", ir.VoidType(), pointer, INT(0), locality, INT(1))
 

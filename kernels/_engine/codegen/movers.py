@@ -23,4 +23,6 @@ def loop(recipe: Recipe) -> Mover:
         return run_movers.striding(recipe)
     if isinstance(recipe, Fill):
         return run_movers.filling(recipe)
-    return gather_movers.gathering(recipe) if isinstance(recipe, Gather) else run_movers.long_runs
+    if isinstance(recipe, Gather):
+        return gather_movers.slicing(recipe) if recipe.width else gather_movers.picking
+    return run_movers.long_runs

@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.core.imputils import lower_constant
 from numba.extending import intrinsic, models, register_model, typeof_impl
 
-from ..plan.recipes import LINE, Fill, Gather, Prefetch, Recipe, ShortRuns, Weave
+from ..plan.recipes import LINE, Fill, Gather, Recipe, ShortRuns, Weave
 from .emitter import Emitter, Value
 
 AHEAD = 32 * LINE  # prefetch distance where memory is taken in order
@@ -47,10 +47,4 @@ def stream_line(emitter: Emitter, _: None, target: Value, source: Value) -> None
 
 @step
 def prefetch(emitter: Emitter, _: None, address: Value) -> None:
-    emitter.prefetch(address)
-
-
-@step
-def prefetch_far(emitter: Emitter, _: None, address: Value) -> None:
-    emitter.prefetching = Prefetch.FAR
     emitter.prefetch(address)

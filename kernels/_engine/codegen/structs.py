@@ -15,20 +15,21 @@ from .pointers import record, viewer
 # `pieces` lists the runs' addresses on the pieces' side again, densely, and `values` those of their conversions.
 # `streams` asks for stores that pass the cache. `next_source` and `next_target` are the way to the following block.
 # If this one `is_brief`, that is what to prefetch.
-# `row_offsets` lists where the rows lie in the source, if they are folded.
+# `row_offsets` lists where the rows lie in the source, if they are folded, and `lines` where its cache lines are.
 BLOCK = record(
     "runs pieces values count rows sheets sheet_count streams value_step term_step scratch stage "
-    "next_source next_target is_brief row_offsets"
+    "next_source next_target is_brief row_offsets lines"
 )
 RUN = record("source target size source_step target_step")
 SHEET = record("source target")
+LINES = record("source source_count target target_count")  # tables of offsets from the first run
 STAGE = record(  # a gather's Tables, and their lengths
-    "stretches stretch_count stretch_bytes lead source_lines source_line_count target_lines target_line_count "
-    "picks pick_count last_pick chunks_in chunk_in_count chunks_out chunk_out_count"
+    "stretches stretch_count stretch_bytes lead picks pick_count last_pick "
+    "chunks_in chunk_in_count chunks_out chunk_out_count"
 )
 NOWHERE = 0  # the address of a piece that is skipped
 
-block_at, run_at, sheet_at, stage_at = viewer(BLOCK), viewer(RUN), viewer(SHEET), viewer(STAGE)
+block_at, run_at, sheet_at, lines_at, stage_at = map(viewer, (BLOCK, RUN, SHEET, LINES, STAGE))
 RUN_BYTES, SHEET_BYTES = RUN.itemsize, SHEET.itemsize
 SIGNATURE = types.none(from_dtype(BLOCK))
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ..plan.recipes import LINE, Weave
+from ..plan.recipes import LINE, Prefetch, Weave
+from .lookahead import prefetch_share, source_shares, target_shares
 from .pointers import WORD, memcpy, words_at
 from .steps import AHEAD, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
@@ -24,6 +25,7 @@ def weaving(recipe: Weave) -> Mover:
     width, lead, folds_rows = recipe.widths[0], recipe.lead, recipe.folds_rows
     row_bytes = recipe.pitch if joins else recipe.in_piece(width)  # in the first target
     in_whole, in_table, in_piece = _looking_ahead(recipe)
+    lists_lines = recipe.prefetch is Prefetch.LISTED
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
@@ -34,6 +36,9 @@ def weaving(recipe: Weave) -> Mover:
         ahead = (step_rows * pitch + in_whole * (pitch == count * width) if tiled else in_whole), in_table, in_piece
         if block.is_brief:
             ahead = (block.next_target, 0, block.next_source) if joins else (block.next_source, 0, block.next_target)
+        if lists_lines:
+            turn, turns = 0, block.sheet_count * -(-rows // step_rows) * -(-count // lanes)
+            reads, writes = source_shares(block, turns), target_shares(block, turns)
         for index in range(block.sheet_count):
             sheet = sheet_at(block.sheets + index * SHEET_BYTES)
             whole, shift = (start + sheet.target, sheet.source) if joins else (start + sheet.source, sheet.target)
@@ -64,6 +69,11 @@ def weaving(recipe: Weave) -> Mover:
                 for lane in range(lane_origin, count, lanes):
                     first = min(max(lane, 0), count - lanes)
                     aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest
+                    if lists_lines:
+                        prefetch_share(None, (*reads, turn))
+                        if not streams:
+                            prefetch_share(None, (*writes, turn))
+                        turn += 1
                     where = here, below, first, pieces, count, row, shift
                     weave_step(recipe, (aligned, *where, values, term_step, *ahead))
 

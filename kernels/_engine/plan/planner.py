@@ -7,6 +7,7 @@ from typing import NamedTuple
 from . import blocks, staging, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen, merge
 from .blocks import Blocks
+from .footprints import Footprint, footprint
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, Fill, LongRuns, Prefetch, Recipe, ShortRuns, Weave, target_size
 from .staging import Staging
@@ -23,6 +24,7 @@ class Plan(NamedTuple):
     streams: bool = False
     relay_bytes: int = 0
     staging: Staging | None = None
+    footprint: Footprint | None = None  # of a block, if it is prefetched by tables
 
 
 @functools.lru_cache(maxsize=256)
@@ -37,7 +39,7 @@ def plan(move: Move, setting: Setting) -> Plan:
     streamed = woven and woven.streams and woven.grid.pieces.size == 1 and setting.target_outgrows_cache
     if filled and not streamed:  # which costs 0.35 for 0.55
         return filled
-    if woven and not _gather_is_quicker(woven, width):
+    if woven and not _gather_is_quicker(woven, width, setting):
         return woven
     return _gathered(move, axes, width, setting) or woven or general_plan(move, setting)
 
@@ -136,8 +138,18 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     cut = _cut(move, weave, grid, axes, mean_run, setting)
     streams = _streams(grid, cut, setting)
     relay = weaves.relay_bytes(move, weave, grid, cut, setting) if streams and setting.outgrows_cache else 0
+    if not relay and _lists_lines(move, weave, grid, cut, run, setting):
+        touched = footprint(axes, cut, width, target_size(width, move.cast))
+        return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
     weave = weave._replace(relays=relay > 0, prefetch=_prefetch(weave, cut, setting))
     return Plan(weave, grid, run, cut, streams, relay)
+
+
+def _lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, setting: Setting) -> bool:
+    """Tiles narrower than a line miss some lines of the next block: up to 5 for 1.5. Wider ones lose a fifth by it."""
+    is_whole = (cut.rows, cut.pieces) == (grid.rows.size, grid.pieces.size)
+    fits = is_whole and cut.rows * cut.pieces * run <= 4 * blocks.BRIEF_BYTES
+    return fits and weave.tiled and weave.row_bytes < LINE and not move.listed and setting.looks_past_blocks
 
 
 def _prefetch(weave: Weave, cut: Blocks, setting: Setting) -> Prefetch:
@@ -168,13 +180,16 @@ def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:
     return setting.outgrows_cache
 
 
-def _gather_is_quicker(woven: Plan, width: int) -> bool:
-    """Tiny sheets and very narrow tiles cost 2 to 7, and a gather 1.5 to 4 if it can slice their elements."""
-    size = woven.grid.pieces.size * woven.grid.rows.size * woven.width
-    narrow = isinstance(woven.recipe, Weave) and woven.recipe.tiled and sum(woven.recipe.widths) < CHUNK
-    if width >= staging.SLICED_BELOW:  # picked one by one, they beat only the tiniest sheets: 5 for 8
-        return woven.grid.pieces.size > 1 and size <= min(LINE, 6 * width)
-    return size < (blocks.SHEETS_BELOW if narrow else SHORT_AXIS * width)
+def _gather_is_quicker(woven: Plan, width: int, setting: Setting) -> bool:
+    """Tiny sheets and very small tiles cost 2 to 13, and a gather 1 to 4 if it can slice their elements."""
+    size, weave = woven.grid.pieces.size * woven.grid.rows.size * woven.width, woven.recipe
+    if width >= CHUNK:  # picked one by one, they beat only the tiniest sheets: 5 for 8
+        return woven.grid.pieces.size > 1 and size <= LINE
+    if size < max(2 * LINE, SHORT_AXIS * width):
+        return True
+    if not (isinstance(weave, Weave) and weave.tiled):
+        return False
+    return 4 * weave.vector <= setting.vector or (sum(weave.widths) < CHUNK and size < blocks.SHEETS_BELOW)
 
 
 def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:
@@ -187,10 +202,11 @@ def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Pla
         return None  # it would start a loop for each short row, and take up to three times as long
     if width > LONG_RUN and axes[0].source:  # runs cost 1 to 3, and a gather 2 to 5
         return None
-    recipe, stage, cut = staging.stage(axes, width, setting)
-    if stage.stretch_bytes < CHUNK and max(axis.size for axis in axes) >= 4 * SHORT_AXIS:
-        return None  # staging so little at a time takes 4 to 12 times as long as runs along the long axis
-    return Plan(recipe, Grid(Axis(), Axis()), width, cut, staging=stage)
+    recipe, stage, cut, _ = staging.gathering(axes, width, setting)
+    touched = footprint(axes, cut, width, width)
+    if touched.source.size < CHUNK and max(axis.size for axis in axes) >= 4 * SHORT_AXIS:
+        return None  # reading so little at a time takes 4 to 12 times as long as runs along the long axis
+    return Plan(recipe, Grid(Axis(), Axis()), width, cut, staging=stage, footprint=touched)
 
 
 def _cut(move: Move, recipe: Recipe, grid: Grid, axes: list[Axis], run: int, setting: Setting) -> Blocks:

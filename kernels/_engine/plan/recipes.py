@@ -17,6 +17,7 @@ class Prefetch(enum.Enum):
     NONE = enum.auto()
     NEAR = enum.auto()  # in the first cache, for memory that is taken in order: up to a third faster there
     FAR = enum.auto()  # in the second, for a whole block or band of rows: up to twice as fast there
+    LISTED = enum.auto()  # in the second too, but the mover asks for them, by the tables of the next block
 
 
 class Number(NamedTuple):
@@ -70,7 +71,7 @@ class Fill(NamedTuple):
 
 
 class Gather(NamedTuple):
-    """A block of many short axes is staged in the cache, and its elements are picked by a table."""
+    """The elements of a block of many short axes are picked by a table."""
 
     width: int = 0  # of an element, if they are sliced into registers of `vector` bytes and not picked one by one
     vector: int = 0

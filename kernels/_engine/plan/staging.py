@@ -1,4 +1,4 @@
-"""Lay out the block of a gather: how it is copied into the cache, and the tables by which it leaves.
+"""Lay out the block of a gather: its cells or rows, and the tables by which they move.
 
 Small elements are too many to pick one by one, and are *sliced*. A *cell* of inner axes spans whole chunks on both
 sides. Transposing the same chunk of many cells gives a register for each element, and a table then picks registers:
@@ -7,146 +7,165 @@ sides. Transposing the same chunk of many cells gives a register for each elemen
     cell 1   a1 b1 c1 d1    ->    b0 b1 b2 b3    ->    a0 a1 a2 a3    ->    c1 a1 d1 b1
     cell 2   a2 b2 c2 d2          c0 c1 c2 c3          d0 d1 d2 d3          c2 a2 d2 b2
     cell 3   a3 b3 c3 d3          d0 d1 d2 d3          b0 b1 b2 b3          c3 a3 d3 b3
+
+Whatever is picked one by one, or has no whole chunks in the source, is first copied to a *stage* in the cache.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .axes import Axis, neighbourhood, offsets
-from .blocks import Blocks, Loop, along, sheet_offsets
+from .blocks import Blocks, Loop, along
+from .footprints import Stretches, stretches
 from .moves import Setting
 from .recipes import CHUNK, LINE, Gather
 
 ROW_ELEMENTS = 128  # enough to repay the start of a loop
-SLICED_BELOW = 8  # bytes in an element
-WIDEST_GAP, MOST_INFLATED = 48, 5  # small gaps are copied along
+LARGEST_CELL = 4 << 10  # bytes: too few larger ones fit a block
 # An element picked alone takes one cycle. These are for a register on its way in or out, and for starting a row.
 SLICED_CYCLES, ROW_CYCLES = 3, 30
 
 
 class Staging(NamedTuple):
-    """The source's part of a block is one stretch of `stretch_bytes` at each offset along `stretches`.
+    """The source strides of `inner` and of the block's sheets are those in the stage, if there is one."""
 
-    They are staged end to end. The source strides of `inner` and of the block's sheets are those in the stage.
-    """
-
-    stretches: tuple[Axis, ...]
-    stretch_bytes: int
-    lead: int  # bytes from the start of a stretch to its first element, which is not 0 if an axis is reversed
-    size: int
     inner: tuple[Axis, ...]  # a cell, or else a row that is dense in the target
+    staged: Stretches | None  # the source's part of a block, to be copied end to end
 
 
 class Tables(NamedTuple):
     """Offsets in bytes."""
 
     stretches: np.ndarray
-    source_lines: np.ndarray  # to prefetch
-    target_lines: np.ndarray
     picks: np.ndarray  # for each element written: where it is in the stage, or which register holds it
-    chunks_in: np.ndarray  # of a cell, in the stage
+    chunks_in: np.ndarray  # of a cell, in the source or the stage
     chunks_out: np.ndarray  # and in the target
 
 
 class Gathering(NamedTuple):
     recipe: Gather
     staging: Staging
-    sheets: tuple[Loop, ...]
-
-    def cycles(self) -> int:
-        """A guess, for a whole block."""
-        count, width = math.prod(loop.turns for loop in self.sheets), self.recipe.width
-        if not width:
-            return count * (math.prod(axis.size for axis in self.staging.inner) + ROW_CYCLES)
-        chunks = len(_chunks_in(self.staging, width)) + len(_chunks_out(self.staging, width))
-        return -(-count // self.recipe.cells) * chunks * (CHUNK // width) * SLICED_CYCLES
+    blocks: Blocks
+    cycles: int  # a guess, for the whole move
 
 
-def stage(axes: Sequence[Axis], width: int, setting: Setting) -> tuple[Gather, Staging, Blocks]:
-    most = min(setting.tuning.gather_bytes, setting.block_bytes) // width
-    lengths = neighbourhood(axes, most)
-    loops = sorted(
-        (along(*pair) for pair in zip(axes, lengths) if pair[1] < pair[0].size), key=lambda loop: abs(loop.target)
-    )
-    staging, block = _staged([axis._replace(size=n) for axis, n in zip(axes, lengths) if n > 1], width)
-    best = min(_ways(staging, block, width, setting.vector), key=Gathering.cycles)
-    return best.recipe, best.staging, Blocks(tuple(loops), sheets=best.sheets)
+def gathering(axes: Sequence[Axis], width: int, setting: Setting) -> Gathering:
+    ways = [_picked(axes, width, setting)]
+    if width < CHUNK:
+        unit = math.gcd(4, width, *(axis.source for axis in axes))
+        units = [Axis(width // unit, unit, unit), *axes]
+        cells = {_cell(units, fullness) for fullness in (0.6, 0.8, 0.95)}
+        ways += [way for cell in sorted(cells) if (way := _sliced(units, cell, unit, setting))]
+    return min(ways, key=lambda way: way.cycles)
 
 
-def _ways(staging: Staging, block: list[Axis], width: int, vector: int) -> Iterator[Gathering]:
-    def way(recipe: Gather, axes: list[Axis], lengths: list[int]) -> Gathering:
-        inner = tuple(axis._replace(size=length) for axis, length in zip(axes, lengths) if length > 1)
-        sheets = tuple(along(axis, length) for axis, length in zip(axes, lengths) if length < axis.size)
-        return Gathering(recipe, staging._replace(inner=inner), sheets)
-
-    row, count = [1] * len(block), 1
-    for index, axis in enumerate(block):
+def _picked(axes: Sequence[Axis], width: int, setting: Setting) -> Gathering:
+    lengths = neighbourhood(axes, min(setting.tuning.gather_bytes, setting.block_bytes) // width)
+    row, count = [1] * len(axes), 1
+    for index, axis in enumerate(axes):
         if axis.target == count * width and count < ROW_ELEMENTS:
-            row[index], count = axis.size, count * axis.size
-    yield way(Gather(), block, row)
-
-    unit = math.gcd(4, width, *(axis.source for axis in block))
-    units = [Axis(width // unit, unit, unit), *block]
-    for fullness in (0.5, 0.7, 0.9) if width < SLICED_BELOW else ():
-        sliced = way(Gather(unit, vector), units, _cell(units, fullness))
-        if _dense_elements(sliced.staging.inner, unit) * unit >= CHUNK:
-            yield sliced
+            row[index], count = lengths[index], count * lengths[index]
+    cycles = _turns([axis.size for axis in axes], lengths) * _turns(lengths, row) * (count + ROW_CYCLES)
+    return Gathering(Gather(), *_laid_out(axes, lengths, row, width, copied=True), cycles)
 
 
-def tables(recipe: Gather, staging: Staging, blocks: Blocks) -> Tables:
-    stretches, places = offsets(staging.stretches, "source"), offsets(staging.inner, "source")
-    written = np.add.outer(sheet_offsets(blocks.sheets)[:, 1], offsets(staging.inner, "target"))
-    lines = np.add.outer(stretches, np.unique([*range(0, staging.stretch_bytes, LINE), staging.stretch_bytes - 1]))
+def _sliced(axes: Sequence[Axis], cell: Sequence[int], width: int, setting: Setting) -> Gathering | None:
+    """`cell` is how much of each axis a cell covers."""
+    recipe, inner, sizes = Gather(width, setting.vector), _parts(axes, cell), [axis.size for axis in axes]
+    if _dense_elements(inner, width) * width < CHUNK or math.prod(cell) * width > LARGEST_CELL:
+        return None
+
+    def groups(lengths: list[int]) -> int:
+        return _turns(sizes, lengths) * -(-_turns(lengths, cell) // recipe.cells)
+
+    # Blocks overlap at the end of an axis, and their last group is padded. Another size may waste a third less.
+    block_bytes = min(2 * setting.tuning.gather_bytes, setting.block_bytes)
+    lengths = min((_whole_cells(axes, cell, int(block_bytes * share) // width) for share in (1, 0.7, 1.4)), key=groups)
+    staging, blocks = _laid_out(axes, lengths, cell, width, copied=stretches(inner, width, "source").size < CHUNK)
+    # A group should use up its lines on both sides. In the target's order, cells that collide cost 8 for 4.5.
+    sheets = sorted(blocks.sheets, key=lambda loop: loop.step * min(abs(loop.source) or 1, abs(loop.target)))
+    chunks = len(_chunks_in(staging.inner, width)) + len(_chunks_out(staging.inner, width))
+    cycles = groups(lengths) * chunks * (CHUNK // width) * SLICED_CYCLES
+    return Gathering(recipe, staging, blocks._replace(sheets=tuple(sheets)), cycles)
+
+
+def _whole_cells(axes: Sequence[Axis], cell: Sequence[int], most: int) -> list[int]:
+    """How much of each axis makes a compact block of about `most` elements."""
+    steps = [Axis(-(-axis.size // n), n * axis.source, n * axis.target) for axis, n in zip(axes, cell)]
+    counts = neighbourhood(steps, most // math.prod(cell))
+    return [min(axis.size, n * count) for axis, n, count in zip(axes, cell, counts)]
+
+
+def _laid_out(
+    axes: Sequence[Axis], lengths: Sequence[int], inner: Sequence[int], width: int, copied: bool
+) -> tuple[Staging, Blocks]:
+    """Blocks that cover `lengths` of the axes, in sheets that cover `inner`."""
+    block = [axis._replace(size=length) for axis, length in zip(axes, lengths)]
+    staged = stretches(block, width, "source") if copied else None
+    block = _in_stage(block, staged) if staged else block
+    return Staging(_parts(block, inner), staged), Blocks(_loops(axes, lengths), sheets=_loops(block, inner))
+
+
+def _in_stage(block: list[Axis], staged: Stretches) -> list[Axis]:
+    strides, size = {}, staged.size
+    for axis in staged.axes:
+        strides[axis], size = size, size * axis.size
+    return [axis._replace(source=strides.get(axis, axis.source)) for axis in block]
+
+
+def _parts(axes: Sequence[Axis], lengths: Sequence[int]) -> tuple[Axis, ...]:
+    return tuple(axis._replace(size=length) for axis, length in zip(axes, lengths) if length > 1)
+
+
+def _loops(axes: Sequence[Axis], lengths: Sequence[int]) -> tuple[Loop, ...]:
+    return tuple(along(axis, length) for axis, length in zip(axes, lengths) if length < axis.size)
+
+
+def _turns(sizes: Sequence[int], lengths: Sequence[int]) -> int:
+    return math.prod(-(-size // length) for size, length in zip(sizes, lengths))
+
+
+def tables(recipe: Gather, staging: Staging) -> Tables:
+    places = offsets(staging.inner, "source")
+    starts = offsets(staging.staged.axes, "source") - staging.staged.lead if staging.staged else places[:0]
     picks, chunks_in, chunks_out = places, places[:0], places[:0]
     if width := recipe.width:
         lanes = CHUNK // width
-        chunks_in, firsts = _chunks_in(staging, width), _chunks_out(staging, width)
+        chunks_in, firsts = _chunks_in(staging.inner, width), _chunks_out(staging.inner, width)
         wanted = places[np.add.outer(firsts, np.arange(lanes))].ravel()
         chunk = np.searchsorted(chunks_in, wanted, "right") - 1
         picks = (chunk * lanes + (wanted - chunks_in[chunk]) // width) * recipe.vector
         chunks_out = offsets(staging.inner, "target")[firsts]
-    return Tables(
-        stretches, lines.ravel(), np.unique(written // LINE) * LINE, picks.astype(np.int32), chunks_in, chunks_out
-    )
+    return Tables(starts, picks.astype(np.int32), chunks_in, chunks_out)
 
 
 def scratch_bytes(recipe: Gather, staging: Staging) -> int:
     """The stage, with room to read a little past its end, and the registers of a group of cells."""
-    registers = len(_chunks_in(staging, recipe.width)) * CHUNK // recipe.width if recipe.width else 0
-    return staging.size + 2 * LINE + registers * recipe.vector
+    registers = len(_chunks_in(staging.inner, recipe.width)) * CHUNK // recipe.width if recipe.width else 0
+    staged = staging.staged.size * math.prod(axis.size for axis in staging.staged.axes) if staging.staged else 0
+    return staged + 2 * LINE + registers * recipe.vector
 
 
-def _staged(block: list[Axis], width: int) -> tuple[Staging, list[Axis]]:
-    """Also the block's axes with their strides in the stage."""
-    stretch, useful, lead = width, width, 0
-    apart = sorted((axis for axis in block if axis.source), key=lambda axis: axis.source_order)
-    while apart and abs(apart[0].source) <= min(stretch + WIDEST_GAP, MOST_INFLATED * useful):
-        axis = apart.pop(0)
-        stretch, useful = stretch + (axis.size - 1) * abs(axis.source), useful * axis.size
-        lead -= (axis.size - 1) * min(0, axis.source)
-    strides, size = {}, stretch
-    for axis in apart:
-        strides[axis], size = size, size * axis.size
-    staged = [axis._replace(source=strides.get(axis, axis.source)) for axis in block]
-    return Staging(tuple(apart), stretch, lead, size, ()), staged
-
-
-def _cell(block: list[Axis], fullness: float) -> list[int]:
+def _cell(axes: list[Axis], fullness: float) -> tuple[int, ...]:
     """How much of each axis it takes for chunks on both sides to be this full."""
-    lengths = [1] * len(block)
-    for strides in ([abs(axis.target) for axis in block], [abs(axis.source) for axis in block]):
+    lengths = [1] * len(axes)
+    for strides in ([abs(axis.target) for axis in axes], [abs(axis.source) for axis in axes]):
         for index in sorted((i for i, stride in enumerate(strides) if stride), key=strides.__getitem__):
-            stride, size = strides[index], block[index].size
-            whole = CHUNK // math.gcd(CHUNK, stride)  # so many span a whole number of chunks
-            enough = whole if whole * stride <= 3 * CHUNK else -(-2 * CHUNK // stride)
-            lengths[index] = max(lengths[index], size if size < 2 * enough else enough)
-            span = lengths[index] * stride
-            if span >= CHUNK and span >= fullness * CHUNK * -(-span // CHUNK):
+            stride, size = strides[index], axes[index].size
+            full = (n for n in range(lengths[index], size + 1) if _fullness(size, n, stride) >= fullness)
+            lengths[index] = next(full, size)
+            if _fullness(size, lengths[index], stride) >= fullness:
                 break
-    return lengths
+    return tuple(lengths)
+
+
+def _fullness(size: int, length: int, stride: int) -> float:
+    """The useful share of the chunks that cover an axis `length` at a time. Less than one chunk counts as nothing."""
+    span = length * stride
+    return size * stride / (-(-size // length) * -(-span // CHUNK) * CHUNK) if span >= CHUNK else 0
 
 
 def _dense_elements(inner: Sequence[Axis], width: int) -> int:
@@ -158,17 +177,19 @@ def _dense_elements(inner: Sequence[Axis], width: int) -> int:
     return count
 
 
-def _chunks_in(staging: Staging, width: int) -> np.ndarray:
-    """The fewest chunks that hold all of a cell."""
+def _chunks_in(cell: Sequence[Axis], width: int) -> np.ndarray:
+    """The fewest chunks that hold all of a cell. The last of a stretch is flush with its end, if it can be."""
+    layout = stretches(cell, width, "source")
     starts: list[int] = []
-    for place in np.unique(offsets(staging.inner, "source")).tolist():
+    for place in sorted(offsets([axis for axis in cell if axis not in layout.axes], "source").tolist()):
         if not starts or place + width > starts[-1] + CHUNK:
             starts.append(place)
-    return np.array(starts, np.intp)
+    starts[-1] = min(starts[-1], max(0, layout.size - CHUNK) - layout.lead)
+    return np.unique(np.add.outer(offsets(layout.axes, "source"), starts))
 
 
-def _chunks_out(staging: Staging, width: int) -> np.ndarray:
+def _chunks_out(cell: Sequence[Axis], width: int) -> np.ndarray:
     """The number in a cell of each chunk's first element. The last of a dense run is flush with its end."""
-    run, lanes = _dense_elements(staging.inner, width), CHUNK // width
-    runs = np.arange(0, math.prod(axis.size for axis in staging.inner), run)
+    run, lanes = _dense_elements(cell, width), CHUNK // width
+    runs = np.arange(0, math.prod(axis.size for axis in cell), run)
     return np.add.outer(runs, np.minimum(np.arange(0, run, lanes), run - lanes)).ravel()

@@ -18,7 +18,7 @@ class Tuning(NamedTuple):
     relay_above: int = 64 << 10  # bytes in a block: smaller ones cost 2.3 relayed, and 1.7 stored
     block_bytes: int = 1 << 20
     block_pieces: int = 1024
-    gather_bytes: int = 32 << 10  # half or twice this costs a quarter more
+    gather_bytes: int = 32 << 10  # of a stage: half or twice this costs a quarter more
     few_runs: int = 256  # below this the general loop takes under a microsecond, and nothing else is worth compiling
     # NumPy moves fewer in the time that planning takes, so a first call is not planned.
     plan_from_elements: int = 1 << 17

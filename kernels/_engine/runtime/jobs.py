@@ -8,8 +8,8 @@ import numpy as np
 
 from ..codegen.movers import mover
 from ..codegen.pointers import WORD, filled
-from ..codegen.structs import RUN_BYTES, STAGE
-from ..plan import staging
+from ..codegen.structs import LINES, RUN_BYTES, STAGE
+from ..plan import footprints, staging
 from ..plan.axes import offsets
 from ..plan.blocks import sheet_offsets
 from ..plan.moves import Move, Spacing
@@ -37,9 +37,10 @@ def job(move: Move, plan: Plan) -> Job:
     sheets, stage = sheet_offsets(blocks.sheets), tuple[np.ndarray, ...]()
     count = len(sheets)
     if isinstance(recipe, Gather) and plan.staging:
-        tables = staging.tables(recipe, plan.staging, blocks)
+        tables = staging.tables(recipe, plan.staging)
         stage = _stage(plan.staging, tables), *tables
         sheets = np.pad(sheets, ((0, -count % recipe.cells), (0, 0)), "edge")  # the last cell fills its group
+    lines = _lines(plan.footprint) if plan.footprint else ()
     row_offsets = offsets(grid.folded_rows, "source")
     if grid.folded_rows:
         row_offsets = np.pad(row_offsets, (0, 4 * LINE), "edge")  # steps prefetch past the last
@@ -67,6 +68,7 @@ def job(move: Move, plan: Plan) -> Job:
         sheets=address(sheets),
         sheet_count=count,
         stage=address(stage[0]) if stage else 0,
+        lines=address(lines[0]) if lines else 0,
         streams=plan.streams,
         is_brief=blocks.is_brief,
         source_size=cast.source.size if cast else 1,
@@ -80,7 +82,7 @@ def job(move: Move, plan: Plan) -> Job:
     if isinstance(recipe, Weave) and cast and cast.per_element:
         numbers = plan.width // math.prod(axis.size for axis in grid.cell) // cast.source.size
         value_order = np.tile(offsets(grid.cell, "values").repeat(numbers) // cast.value_bytes, recipe.rows)
-    return Job((head, loops, row_offsets, sheets, *stage), pieces, value_order)
+    return Job((head, loops, row_offsets, sheets, *stage, *lines), pieces, value_order)
 
 
 def scratch_bytes(plan: Plan) -> int:
@@ -92,15 +94,20 @@ def scratch_bytes(plan: Plan) -> int:
     return (HEAD_BYTES + widest * (RUN_BYTES + 3 * WORD) + own) // LINE * LINE + 3 * LINE
 
 
+def _lines(footprint: footprints.Footprint) -> tuple[np.ndarray, ...]:
+    """The LINES, and its tables."""
+    reads, writes = footprints.lines(footprint.source, "source"), footprints.lines(footprint.target, "target")
+    counts = {"source_count": len(reads), "target_count": len(writes)}
+    return filled(LINES, source=address(reads), target=address(writes), **counts), reads, writes
+
+
 def _stage(layout: Staging, tables: staging.Tables) -> np.ndarray:
     return filled(
         STAGE,
         **{name: address(table) for name, table in tables._asdict().items()},
         stretch_count=len(tables.stretches),
-        stretch_bytes=layout.stretch_bytes,
-        lead=layout.lead,
-        source_line_count=len(tables.source_lines),
-        target_line_count=len(tables.target_lines),
+        stretch_bytes=layout.staged.size if layout.staged else 0,
+        lead=layout.staged.lead if layout.staged else 0,
         pick_count=len(tables.picks),
         last_pick=tables.picks[-1],
         chunk_in_count=len(tables.chunks_in),

@@ -1,0 +1,44 @@
+"""Prefetch the next block in the order of memory, by its tables of lines. A mover asks for a share at each turn."""
+
+from typing import Any
+
+from numba.core import cgutils
+
+from ..plan.footprints import PREFETCHED_TOGETHER
+from ..plan.recipes import Prefetch
+from .emitter import Emitter, Value
+from .jit import helper
+from .steps import step
+from .structs import lines_at, run_at
+
+Shares = tuple[int, int, int, int]  # where the next block starts, its table, the table's length, and lines in a share
+
+
+@helper
+def source_shares(block: Any, turns: int) -> Shares:
+    lines, start = lines_at(block.lines), run_at(block.runs).source + block.next_source
+    return start, lines.source, lines.source_count, _share(lines.source_count, turns)
+
+
+@helper
+def target_shares(block: Any, turns: int) -> Shares:
+    lines, start = lines_at(block.lines), run_at(block.runs).target + block.next_target
+    return start, lines.target, lines.target_count, _share(lines.target_count, turns)
+
+
+@helper
+def _share(count: int, turns: int) -> int:
+    return (count // PREFETCHED_TOGETHER + turns - 1) // turns * PREFETCHED_TOGETHER
+
+
+@step
+def prefetch_share(
+    emitter: Emitter, _: None, start: Value, table: Value, count: Value, share: Value, turn: Value
+) -> None:
+    builder, emitter.prefetching = emitter.builder, Prefetch.FAR
+    first = builder.mul(turn, share)
+    end = emitter.call("llvm.smin.i64", count.type, count, emitter.add(first, share))
+    with cgutils.for_range_slice(builder, first, end, end.type(PREFETCHED_TOGETHER)) as (index, _index):
+        emitter.keep_rolled()
+        for line in range(PREFETCHED_TOGETHER):
+            emitter.prefetch(emitter.add(start, emitter.word(table, emitter.add(index, line))))
