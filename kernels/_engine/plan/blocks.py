@@ -23,6 +23,7 @@ from .recipes import (
 )
 
 SHEETS_BELOW = 4 << 10  # describing a block takes as long as weaving 500 bytes, or copying 2,000
+BLOCK_COST = 2 << 10  # bytes that are copied in the time that describing a block takes
 MOST_SHEETS = 256
 SHORT_PIECE = 1 << 10  # pieces of 24 bytes cost 7 in blocks of a thousand, and 3 in sheets of a hundred
 WIDE_ELEMENT = 8  # bytes, from which tiles gain from few pieces at a time even if those are long
@@ -80,7 +81,7 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
 
     lengths, sheets = grid.others(axes), []
     if sheeted:
-        for axis, count in _sheet_counts(lengths, _most_sheets(recipe, grid, size, run, setting), fills):
+        for axis, count in _sheet_counts(lengths, _most_sheets(recipe, grid, size, run, setting), size, fills):
             part = axis._replace(size=min(axis.size, count * lengths[axis]))
             sheets.append(along(part, lengths[axis]))
             lengths[axis] = part.size
@@ -114,12 +115,22 @@ def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setti
     return min(MOST_SHEETS, min(room, setting.block_bytes) // size)
 
 
-def _sheet_counts(lengths: dict[Axis, int], most: int, fills: bool) -> list[tuple[Axis, int]]:
-    """How many sheets lie along each axis, if more than one. A sheet covers `lengths` of them."""
+def _sheet_counts(lengths: dict[Axis, int], most: int, size: int, fills: bool) -> list[tuple[Axis, int]]:
+    """How many sheets of `size` bytes lie along each axis, if more than one. A sheet covers `lengths` of them."""
     free = [axis for axis in lengths if not axis.values]
     loops = [along(axis, lengths[axis]) for axis in free]
     steps = [Axis(loop.turns, 0 if fills else loop.step * loop.source, loop.step * loop.target) for loop in loops]
-    return [(axis, count) for axis, count in zip(free, neighbourhood(steps, most)) if count > 1]
+    counts = neighbourhood(steps, most)
+    for index, step in enumerate(steps):
+        layer = size * math.prod(counts) // counts[index]
+        counts[index] = _least_wasteful(step.size, counts[index], layer)
+    return [(axis, count) for axis, count in zip(free, counts) if count > 1]
+
+
+def _least_wasteful(turns: int, count: int, layer: int) -> int:
+    """About `count` layers of `layer` bytes to a block. The last block overlaps: 5 in twos are a fifth more work."""
+    choices = range(count, max(0, count // 2 - 1), -1) if count < turns else [count]
+    return min(choices, key=lambda choice: -(-turns // choice) * (choice * layer + BLOCK_COST))
 
 
 def along(axis: Axis, length: int) -> Loop:
