@@ -172,6 +172,25 @@ def test_long_runs_that_stay_in_the_cache(rng, width):
             assert_same(kernels.pack(pieces_of(x, axis), axis), x)
 
 
+@pytest.mark.parametrize("width", [256, 700, 2559, 2560, 4095])
+@pytest.mark.parametrize("tuning", [eagerly, as_if_large])
+def test_a_lone_piece_of_middling_runs_in_sheets(rng, width, tuning):
+    x = random_array(rng, (7, 5, 2, width), "u1")[:, :4, ::-1]
+    with tuning(stream_from_cache_share=1, block_bytes=1 << 20, helpers_from=1 << 30), plans() as found:
+        assert_same(kernels.copy(x), x)
+    assert found[0].blocks.sheets and found[0].grid.pieces.size == 1
+
+
+@pytest.mark.parametrize("width", [2047, 2048, 2049, 9001])
+@pytest.mark.parametrize("streams_from", [0, 1])
+def test_a_long_broadcast_run_is_repeated_in_parts(rng, width, streams_from):
+    x, margins = np.broadcast_to(random_array(rng, (3, 1, width), "u1"), (3, 19, width)), Margins(5)
+    with as_if_large(stream_from_cache_share=streams_from, helpers_from=1 << 30), plans() as found:
+        assert_same(kernels.copy(x, out=margins(x.size).reshape(x.shape)), x)
+    assert (found[0].blocks.parts > 1) == (width >= 2048)
+    assert (np.concatenate(margins.margins) == FILLER).all()
+
+
 @pytest.mark.parametrize("longest", [4095, 4096])
 def test_middling_runs_beside_long_ones(rng, longest):
     pieces = [random_array(rng, (9, width), "u1") for width in (2047, longest, 2048, 3333)]

@@ -339,6 +339,14 @@ def test_short_rows_with_gaps_in_the_target_are_not_gathered(planned):
     assert names(planned) == {"short runs"}
 
 
+@pytest.mark.parametrize("count", [5, 7, 11])
+def test_sheets_of_long_runs_do_not_copy_much_twice(planned, count):
+    x = np.empty((count, 2, 2, 81_000), "u1")[::-1, :, ::-1]
+    kernels.copy(x, parallel=False)
+    cut = planned[0].blocks
+    assert cut.total * len(sheet_offsets(cut.sheets)) * cut.rows * planned[0].width == x.size
+
+
 def test_mirrored_targets_stay_on_the_vector_paths(planned):
     image = np.empty((40, 200, 3), "u1")
     kernels.copy(image, out=np.empty_like(image)[..., ::-1])

@@ -21,12 +21,15 @@ def long_runs(block: Any) -> None:
     by_rows = outer_size > rows_ahead and block.sheet_count == 1
     next_block = (block.next_source, block.next_target) if block.is_brief or block.sheet_count == 1 else (0, 0)
     short_below = MEMCPY_FROM if streams else MEMCPY_FROM // 2
+    ahead = (rows_ahead * first.source_step, rows_ahead * first.target_step) if by_rows else next_block
     if not streams and first.size < short_below and _are_alike(runs, num_split):
-        ahead = (rows_ahead * first.source_step, rows_ahead * first.target_step) if by_rows else next_block
         _like_runs(block, *ahead)
         return
+    if not streams and first.size < block.inline_below and num_split == 1:
+        _lone_runs(block, *ahead)
+        return
     # Taking turns with memcpy, inline runs of a few kB take up to two fifths longer than it.
-    inline_below = INLINE_BELOW if _longest(runs, num_split) < INLINE_BELOW else INLINE_BELOW // 2
+    inline_below = block.inline_below if _longest(runs, num_split) < INLINE_BELOW else INLINE_BELOW // 2
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
         source_shift, target_shift = sheet.source, sheet.target
@@ -101,12 +104,38 @@ def _like_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
 
 
 @helper
+def _lone_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
+    """Likewise the longer runs of a single piece. They prefetch into the first cache, so not a whole block ahead."""
+    run, rows, count = run_at(block.runs), block.rows, block.sheet_count
+    size, source_step, target_step = run.size, run.source_step, run.target_step
+    sheets_ahead = min(count, 1 + AHEAD // (rows * size))
+    for index in range(0 if run.target == NOWHERE else count):
+        sheet = sheet_at(block.sheets + index * SHEET_BYTES)
+        source, target = run.source + sheet.source, run.target + sheet.target
+        if count > 1:
+            source_ahead, target_ahead = _to_later_sheet(block, index, sheets_ahead)
+        for row in range(rows):
+            where = target + row * target_step, source + row * source_step
+            copy_run_ahead(None, (*where, size, target_ahead, source_ahead, False))
+
+
+@helper
 def _to_later_run(runs: int, piece: int, ahead: int, count: int, row: int) -> tuple[int, int]:
     """Bytes on each side to the run so many pieces `ahead`, which may be in the next row."""
     wraps = piece + ahead >= count
     run, later = run_at(runs + piece * RUN_BYTES), run_at(runs + (piece + ahead - wraps * count) * RUN_BYTES)
     source = later.source + (row + wraps) * later.source_step - run.source - row * run.source_step
     return source, later.target + (row + wraps) * later.target_step - run.target - row * run.target_step
+
+
+@helper
+def _to_later_sheet(block: Any, index: int, ahead: int) -> tuple[int, int]:
+    """Likewise to the sheet so many `ahead`, which may be in the next block."""
+    wraps = index + ahead >= block.sheet_count
+    sheet = sheet_at(block.sheets + index * SHEET_BYTES)
+    later = sheet_at(block.sheets + (index + ahead - wraps * block.sheet_count) * SHEET_BYTES)
+    source = later.source + wraps * block.next_source - sheet.source
+    return source, later.target + wraps * block.next_target - sheet.target
 
 
 def filling(recipe: Fill) -> Mover:

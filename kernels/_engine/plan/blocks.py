@@ -59,6 +59,7 @@ class Blocks(NamedTuple):
     parts: int = 1
     sheets: tuple[Loop, ...] = ()  # a mover repeats a small block at each turn of these
     is_brief: bool = False  # it ends too soon for prefetching within it
+    inline_below: int = INLINE_BELOW  # bytes in a run, from which memcpy takes it
 
     @property
     def total(self) -> int:
@@ -67,9 +68,8 @@ class Blocks(NamedTuple):
 
 def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Setting, sheeted: bool) -> Blocks:
     """Blocks for runs of `run` bytes, walked in the order of the whole. `sheeted` allows sheets."""
-    pieces, rows = _block_shape(recipe, grid, run, setting)
-    uncut = isinstance(recipe, LongRuns) and setting.in_order  # memcpy is up to a third slower on parts
-    parts = 1 if uncut or isinstance(recipe, Weave) or run < LINE else -(-run // setting.block_bytes)
+    parts = _parts(recipe, grid, run, setting)
+    pieces, rows = _block_shape(recipe, grid, run // parts if _is_repeated(recipe, grid) else run, setting)
     covers_pieces = pieces == grid.pieces.size or (isinstance(recipe, ShortRuns) and run < LINE)
     size, sheeted = pieces * rows * run, sheeted and covers_pieces and rows == grid.rows.size
     fills = grid.rows.size > 1 and not grid.rows.source and not grid.folded_rows and pieces == 1 and run < LINE
@@ -91,7 +91,20 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     loops.append((0, Loop(parts, 1, parts, part=1)))
     walk = tuple(loop for _, loop in sorted(loops) if loop.turns > 1)
     is_brief = sheeted and size <= BRIEF_BYTES and setting.looks_past_blocks
-    return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief)
+    return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief, _inline_below(setting))
+
+
+def _parts(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> int:
+    """Into how many a run is cut."""
+    kept = setting.tuning.block_bytes // 8
+    if _is_repeated(recipe, grid) and run >= 4 * kept:  # a part stays in the second cache: 0.6 for 1.0
+        return -(-run // min(kept, setting.block_bytes))
+    uncut = isinstance(recipe, LongRuns) and setting.in_order  # memcpy is up to a third slower on parts
+    return 1 if uncut or isinstance(recipe, Weave) or run < LINE else -(-run // setting.block_bytes)
+
+
+def _is_repeated(recipe: Recipe, grid: Grid) -> bool:
+    return isinstance(recipe, LongRuns) and grid.pieces.size == 1 and grid.rows.size > 1 and not grid.rows.source
 
 
 def has_short_pieces(grid: Grid, width: int) -> bool:
@@ -99,9 +112,14 @@ def has_short_pieces(grid: Grid, width: int) -> bool:
     return grid.rows.size * width <= (SHORT_PIECE if width < WIDE_ELEMENT else 4 * SHORT_PIECE)
 
 
+def _inline_below(setting: Setting) -> int:
+    """Well within the cache, inline runs of 3 kB take up to a fifth longer than memcpy."""
+    return INLINE_BELOW if setting.looks_past_blocks else 5 * MEMCPY_FROM
+
+
 def _calls_memcpy(recipe: Recipe, run: int, setting: Setting) -> bool:
     """Then nothing is prefetched, and nothing is streamed."""
-    return isinstance(recipe, LongRuns) and run >= INLINE_BELOW and not setting.outgrows_cache
+    return isinstance(recipe, LongRuns) and run >= _inline_below(setting) and not setting.outgrows_cache
 
 
 def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setting) -> int:
@@ -164,7 +182,7 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
             size = max(size, min(128 * rows * min(pieces, grid.pieces.size) * run, setting.written // 32))
     elif isinstance(recipe, Fill):
         pieces = 1
-    elif grid.joins and _calls_memcpy(recipe, run, setting):
+    elif grid.joins and _calls_memcpy(recipe, 2 * run, setting):  # or does so for the longer of its pieces
         pieces = 1  # the CPU follows one source from run to run: many in turn take up to twice as long
     elif run >= LINE or not isinstance(recipe, ShortRuns):
         pieces = max(1, min(pieces, size // run))
