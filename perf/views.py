@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perf.cases import noise
-from perf.timing import once, progress, race, table, warm_up
+from perf.timing import progress, race, table, warm_up
 from unweave import kernels
 
 DTYPES = ["u1", "u1", "u2", "u2", "V3", "u4", "u4", "u4", "V6", "u8", "u8", "V12", "c16"]
@@ -80,14 +80,13 @@ def _cell(source: np.ndarray, targets: list[np.ndarray], seed: int, number: int,
     out = np.ndarray(view.shape, view.dtype, obtained)
     calls = {
         "unweave": functools.partial(kernels.copy, view, out=out, parallel=False),
+        "NumPy": functools.partial(np.copyto, out, view),
         "copy": functools.partial(np.copyto, obtained, source[: view.nbytes]),
     }
     warm_up(calls["unweave"], view.nbytes)
-    seconds = {"NumPy": once(functools.partial(np.copyto, np.ndarray(view.shape, view.dtype, expected), view))}
+    np.copyto(np.ndarray(view.shape, view.dtype, expected), view)
     assert np.array_equal(obtained, expected), f"unweave is wrong on view {number} of seed {seed}"
-    seconds |= race(calls, rounds + 1)
-    if seconds["NumPy"] < 3 * seconds["unweave"]:  # close enough for NumPy's cold cache to matter
-        seconds |= race(calls | {"NumPy": functools.partial(np.copyto, out, view)}, rounds)
+    seconds = race(calls, rounds + 1)
     return Cell(number, view, dense, seconds["unweave"] / seconds["copy"], seconds["unweave"] / seconds["NumPy"])
 
 
