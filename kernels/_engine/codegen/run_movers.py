@@ -16,7 +16,8 @@ def long_runs(block: Any) -> None:
     """Unpack as the textbook has it: outer_size x num_split runs of copy_size, read once and in order."""
     outer_size, num_split, streams = block.rows, block.count, block.streams != 0
     runs, first = block.runs, run_at(block.runs)
-    rows_ahead = 2 + AHEAD // (num_split * max(LINE, first.size))
+    longest = _longest(runs, num_split)
+    rows_ahead = 2 + AHEAD // max(longest, num_split * max(LINE, first.size))
     pieces_ahead = 1 + AHEAD // max(LINE, first.size)
     by_rows = outer_size > rows_ahead and block.sheet_count == 1
     next_block = (block.next_source, block.next_target) if block.is_brief or block.sheet_count == 1 else (0, 0)
@@ -29,7 +30,7 @@ def long_runs(block: Any) -> None:
         _lone_runs(block, *ahead)
         return
     # Taking turns with memcpy, inline runs of a few kB take up to two fifths longer than it.
-    inline_below = block.inline_below if _longest(runs, num_split) < INLINE_BELOW else INLINE_BELOW // 2
+    inline_below = block.inline_below if longest < INLINE_BELOW else INLINE_BELOW // 2
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
         source_shift, target_shift = sheet.source, sheet.target

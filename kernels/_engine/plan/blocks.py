@@ -66,12 +66,12 @@ class Blocks(NamedTuple):
         return math.prod(loop.turns for loop in self.loops)
 
 
-def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Setting, sheeted: bool) -> Blocks:
-    """Blocks for runs of `run` bytes, walked in the order of the whole. `sheeted` allows sheets."""
+def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Setting, ragged: bool) -> Blocks:
+    """Blocks for runs of `run` bytes, on average if they are `ragged`, walked in the order of the whole."""
     parts = _parts(recipe, grid, run, setting)
-    pieces, rows = _block_shape(recipe, grid, run // parts if _is_repeated(recipe, grid) else run, setting)
+    pieces, rows = _block_shape(recipe, grid, run // parts if _is_repeated(recipe, grid) else run, setting, ragged)
     covers_pieces = pieces == grid.pieces.size or (isinstance(recipe, ShortRuns) and run < LINE)
-    size, sheeted = pieces * rows * run, sheeted and covers_pieces and rows == grid.rows.size
+    size, sheeted = pieces * rows * run, not ragged and covers_pieces and rows == grid.rows.size
     fills = grid.rows.size > 1 and not grid.rows.source and not grid.folded_rows and pieces == 1 and run < LINE
 
     repeats_runs = isinstance(recipe, LongRuns) and run >= MEMCPY_FROM and not all(axis.source for axis in axes)
@@ -171,7 +171,7 @@ def _targets_evict_each_other(grid: Grid) -> bool:
     return crowded and grid.pieces.size >= 2 * CACHE_WAYS and not grid.joins
 
 
-def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tuple[int, int]:
+def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged: bool) -> tuple[int, int]:
     """Pieces and rows."""
     size, pieces, rows = setting.block_bytes, setting.tuning.block_pieces, 1
     if isinstance(recipe, Weave):
@@ -182,7 +182,7 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> tupl
             size = max(size, min(128 * rows * min(pieces, grid.pieces.size) * run, setting.written // 32))
     elif isinstance(recipe, Fill):
         pieces = 1
-    elif grid.joins and _calls_memcpy(recipe, 2 * run, setting):  # or does so for the longer of its pieces
+    elif grid.joins and _calls_memcpy(recipe, 2 * run if ragged else run, setting):
         pieces = 1  # the CPU follows one source from run to run: many in turn take up to twice as long
     elif run >= LINE or not isinstance(recipe, ShortRuns):
         pieces = max(1, min(pieces, size // run))

@@ -223,7 +223,7 @@ def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Pla
 
 
 def _cut(move: Move, recipe: Recipe, grid: Grid, axes: list[Axis], run: int, setting: Setting) -> Blocks:
-    return blocks.cut(recipe, grid, axes, run, setting, sheeted=move.spacing is not Spacing.RAGGED)
+    return blocks.cut(recipe, grid, axes, run, setting, ragged=move.spacing is Spacing.RAGGED)
 
 
 def weaves_pieces(move: Move, setting: Setting) -> bool:
