@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perf.timing import Call, progress, race, table
+from perf.timing import Call, progress, race, settle, table
 from unweave import kernels
 
 COUNT = 800
 SMALLEST, LARGEST = 1_000_000, 30_000_000
 MOST_PIECES = 3000
-CLOSE = 0.9  # of NumPy's time: from here one timing is too noisy to tell
+RETIMED = 120  # of the worst
 
 Layout = Callable[[Sequence[int], np.dtype], np.ndarray]
 
@@ -137,19 +137,22 @@ def _cell(seed: int, number: int) -> Cell:
     obtained = [target.tobytes() for target in targets]
     numpy()
     assert obtained == [target.tobytes() for target in targets], f"unweave is wrong on call {number} of seed {seed}"
-    calls = {"unweave": ours, "NumPy": numpy}
-    seconds = race(calls, rounds=1)
-    if seconds["unweave"] > CLOSE * seconds["NumPy"]:
-        seconds = race(calls)
+    seconds = race({"unweave": ours, "NumPy": numpy}, rounds=2)
     return Cell(number, function, kind, whole, seconds["unweave"] / seconds["NumPy"])
 
 
 def measure(numbers: Iterable[int], seed: int = 0) -> list[Cell]:
-    return [_cell(seed, number) for number in progress(numbers)]
+    timed = partial(_cell, seed)
+    cells = [*map(timed, progress(numbers))]
+    return settle(cells, _worst(cells, RETIMED), timed, "against_numpy")
+
+
+def _worst(cells: list[Cell], count: int) -> list[Cell]:
+    return sorted(cells, key=lambda cell: -cell.against_numpy)[:count]
 
 
 def show(cells: list[Cell], count: int) -> str:
-    worst = sorted(cells, key=lambda cell: -cell.against_numpy)[:count]
+    worst = _worst(cells, count)
     return "\n\n".join([table(["call", "function", "kind", "whole", "time / NumPy's"], worst), summary(cells)])
 
 

@@ -11,16 +11,18 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
 Key = TypeVar("Key", bound=Hashable)
+Cell = TypeVar("Cell", bound=NamedTuple)
 Call = Callable[[], object]
 
 TURN_SECONDS = 0.005
 LONG_CALL_SECONDS = 0.03  # beside this, cold caches and sleeping threads do not show
+PASSES = 5
 CALLS_TO_TUNE, TUNED_FROM = 300, 1 << 20
 
 _order = random.Random(0)
@@ -49,6 +51,21 @@ def race(calls: Mapping[Key, Call], rounds: int = 9) -> dict[Key, float]:
         for key in _order.sample(list(calls), len(calls)):
             times[key].append(turn(calls[key]))
     return {key: statistics.median(values) for key, values in times.items()}
+
+
+def settle(cells: list[Cell], suspects: list[Cell], retime: Callable[[int], Cell], *figures: str) -> list[Cell]:
+    """Give each suspect the median of its `figures` over several passes.
+
+    The worst of many short timings is the one that met a slow spell. A spell lasts seconds, so more rounds do not help.
+    """
+    timings = {cell.number: [cell] for cell in suspects}
+    for number in progress([*timings] * (PASSES - 1)):
+        timings[number].append(retime(number))
+
+    def median(found: list[Cell]) -> Cell:
+        return found[0]._replace(**{name: statistics.median(getattr(cell, name) for cell in found) for name in figures})
+
+    return [median(timings.get(cell.number, [cell])) for cell in cells]
 
 
 def turn(call: Call) -> float:

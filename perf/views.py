@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from perf.cases import noise
-from perf.timing import progress, race, table, warm_up
+from perf.timing import progress, race, settle, table, warm_up
 from unweave import kernels
 
 DTYPES = ["u1", "u1", "u2", "u2", "V3", "u4", "u4", "u4", "V6", "u8", "u8", "V12", "c16"]
 COUNT = 1000
 SMALLEST, LARGEST = 1_000_000, 30_000_000
 LONGEST_STEP = 4
-RETIMED = 10  # the worst of a thousand short timings is mostly noise, so the worst of each kind get a longer one
+RETIMED = 100  # of each kind of worst
 
 
 class Cell(NamedTuple):
@@ -66,15 +66,12 @@ def _random_shape(rng: np.random.Generator, itemsize: int) -> list[int]:
 
 def measure(numbers: Iterable[int], seed: int = 0) -> list[Cell]:
     source, targets = noise(LARGEST * LONGEST_STEP), [np.ones(LARGEST, np.uint8) for _ in range(2)]
-    cells = {number: _cell(source, targets, seed, number, rounds=1) for number in progress(numbers)}
-    retimed: set[int] = set()
-    while hasty := {cell.number for cell in worst(list(cells.values()), RETIMED)} - retimed:
-        cells |= {number: _cell(source, targets, seed, number, rounds=9) for number in hasty}
-        retimed |= hasty
-    return list(cells.values())
+    timed = functools.partial(_cell, source, targets, seed)
+    cells = [*map(timed, progress(numbers))]
+    return settle(cells, worst(cells, RETIMED), timed, "cost", "against_numpy")
 
 
-def _cell(source: np.ndarray, targets: list[np.ndarray], seed: int, number: int, rounds: int) -> Cell:
+def _cell(source: np.ndarray, targets: list[np.ndarray], seed: int, number: int) -> Cell:
     view, dense = random_view(source, seed, number)
     obtained, expected = (target[: view.nbytes] for target in targets)
     out = np.ndarray(view.shape, view.dtype, obtained)
@@ -86,7 +83,7 @@ def _cell(source: np.ndarray, targets: list[np.ndarray], seed: int, number: int,
     warm_up(calls["unweave"], view.nbytes)
     np.copyto(np.ndarray(view.shape, view.dtype, expected), view)
     assert np.array_equal(obtained, expected), f"unweave is wrong on view {number} of seed {seed}"
-    seconds = race(calls, rounds + 1)
+    seconds = race(calls, rounds=2)
     return Cell(number, view, dense, seconds["unweave"] / seconds["copy"], seconds["unweave"] / seconds["NumPy"])
 
 

@@ -80,3 +80,15 @@ def test_each_part_of_the_report_has_its_place():
 
 def test_a_bad_axis_gets_a_message():
     assert "axis must be from -2 to 1" in perf("peers", "--shape", "4,3", "--axis", 2, returncode=2)
+
+
+def test_a_suspect_gets_the_median_of_its_passes_and_the_others_stay():
+    from perf import calls, timing
+
+    cells = [calls.Cell(number, "pack", "plain", "", ratio) for number, ratio in enumerate([0.5, 9.0])]
+    later = iter([1.0, 0.2, 1.2, 1.1])
+
+    def retime(number):
+        return cells[number]._replace(against_numpy=next(later))
+
+    assert [cell.against_numpy for cell in timing.settle(cells, cells[1:], retime, "against_numpy")] == [0.5, 1.1]
