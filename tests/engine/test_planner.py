@@ -286,6 +286,13 @@ def test_chunks_that_are_read_in_place_stay_between_the_elements_of_their_cell(r
         assert (owned[after] - read < 64).all(), "a large gap may be another's memory"
 
 
+def test_the_cells_of_a_group_do_not_crowd_one_set_of_the_cache():
+    x = np.empty([2] * 19, "V3").transpose(14, 13, 9, 11, 10, 3, 7, 1, 6, 5, 18, 8, 16, 4, 15, 2, 17, 12, 0)
+    plan = planner.plan(Move(tuple(map(Axis, x.shape, x.strides, x.copy().strides)), 3), setting(x.nbytes))
+    for side in sheet_offsets(plan.blocks.sheets)[: plan.recipe.cells].T:
+        assert np.bincount(np.unique(side // 64) % 64).max() <= 8
+
+
 @pytest.mark.parametrize("width", [1, 4, 6])
 def test_the_tables_of_lines_cover_a_block_wherever_it_starts(rng, width):
     moves = [scrambled_move(rng, width) for _ in range(60)]

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .axes import Axis, neighbourhood, offsets
-from .blocks import Blocks, Loop, along
+from .blocks import CACHE_WAYS, Blocks, Loop, along
 from .footprints import Stretches, stretches
 from .moves import Setting
 from .recipes import CHUNK, LINE, Gather
@@ -85,11 +85,25 @@ def _sliced(axes: Sequence[Axis], cell: Sequence[int], width: int, setting: Sett
     block_bytes = min(2 * setting.tuning.gather_bytes, setting.block_bytes)
     lengths = min((_whole_cells(axes, cell, int(block_bytes * share) // width) for share in (1, 0.7, 1.4)), key=groups)
     staging, blocks = _laid_out(axes, lengths, cell, width, copied=stretches(inner, width, "source").size < CHUNK)
-    # A group should use up its lines on both sides. In the target's order, cells that collide cost 8 for 4.5.
-    sheets = sorted(blocks.sheets, key=lambda loop: loop.step * min(abs(loop.source) or 1, abs(loop.target)))
     chunks = len(_chunks_in(staging.inner, width)) + len(_chunks_out(staging.inner, width))
     cycles = groups(lengths) * chunks * (CHUNK // width) * SLICED_CYCLES
-    return Gathering(recipe, staging, blocks._replace(sheets=tuple(sheets)), cycles)
+    return Gathering(recipe, staging, blocks._replace(sheets=_in_groups(blocks.sheets, recipe.cells)), cycles)
+
+
+def _in_groups(sheets: Sequence[Loop], cells: int) -> tuple[Loop, ...]:
+    """Order them so that a group uses up its lines on both sides, and few of those collide: 3 to 4.5, for 8 or 9."""
+    left = sorted(sheets, key=lambda loop: loop.step * min(abs(loop.source) or 1, abs(loop.target)))
+    group: list[Loop] = []
+    while left and math.prod(loop.turns for loop in group) < cells:
+        group.append(min(left, key=lambda loop: max(CACHE_WAYS, _colliding([*group, loop]))))
+        left.remove(group[-1])
+    return *group, *left
+
+
+def _colliding(loops: Sequence[Loop]) -> int:
+    """How many of their turns lie a multiple of 1 kB apart, on the side where more do."""
+    sides = ([(loop.turns, loop.step * getattr(loop, side)) for loop in loops] for side in ("source", "target"))
+    return max(math.prod(turns for turns, stride in side if stride and stride % 1024 == 0) for side in sides)
 
 
 def _whole_cells(axes: Sequence[Axis], cell: Sequence[int], most: int) -> list[int]:
