@@ -191,6 +191,19 @@ def test_a_long_broadcast_run_is_repeated_in_parts(rng, width, streams_from):
     assert (np.concatenate(margins.margins) == FILLER).all()
 
 
+@pytest.mark.parametrize("lengths", [(1, 2, 1, 1), (2, 2), (9, 4), (1, 30, 2, 5, 1, 1, 3), (70, 1, 90)])
+@pytest.mark.parametrize("width", [100, 404])
+@pytest.mark.parametrize("streams_from", [0, 1])
+def test_ragged_runs_in_sheets(rng, lengths, width, streams_from):
+    x = random_array(rng, (23, 4, sum(lengths), width), "u1")[::-1, :3]
+    expected = np.split(x, np.cumsum(lengths)[:-1], 2)
+    with as_if_large(stream_from_cache_share=streams_from, block_bytes=1 << 20, helpers_from=1 << 30), plans() as found:
+        pieces = kernels.split(x, sizes=lengths, axis=2)
+        assert_same(pieces, expected)
+        assert_same(kernels.concat(pieces, 2, out=np.empty((23, 4, *x.shape[2:]), "u1")[::-1, :3]), x)
+    assert any(plan.blocks.sheets for plan in found) or 3 * sum(lengths) * width >= 16 << 10
+
+
 @pytest.mark.parametrize("longest", [4095, 4096])
 def test_middling_runs_beside_long_ones(rng, longest):
     pieces = [random_array(rng, (9, width), "u1") for width in (2047, longest, 2048, 3333)]

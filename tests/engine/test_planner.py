@@ -124,10 +124,12 @@ def test_a_few_long_runs_are_repeated_in_sheets(planned):
     assert planned[0].blocks.sheets
 
 
-@pytest.mark.parametrize(("cache", "at_a_time"), [(32 << 20, 1), (1 << 20, 20)])
-def test_long_runs_are_joined_piece_by_piece_until_they_stream(planned, cache, at_a_time):
-    with mock.patch.object(machine, "cache_bytes", lambda: cache):
-        kernels.pack([np.empty((30, 7000), "u1") for _ in range(20)], 1, parallel=False)
+@pytest.mark.parametrize(
+    ("count", "rows", "width", "at_a_time"),
+    [(3, 30, 7000, 1), (12, 400, 600, 1), (3, 400, 600, 3), (12, 400, 100, 12), (300, 1, 600, 300)],
+)
+def test_long_runs_and_many_middling_ones_are_joined_piece_by_piece(planned, count, rows, width, at_a_time):
+    kernels.pack([np.empty((rows, width), "u1") for _ in range(count)], 1, parallel=False)
     assert planned[0].blocks.pieces == at_a_time
 
 

@@ -20,14 +20,18 @@ def long_runs(block: Any) -> None:
     rows_ahead = 2 + AHEAD // max(longest, num_split * max(LINE, first.size))
     pieces_ahead = 1 + AHEAD // max(LINE, first.size)
     by_rows = outer_size > rows_ahead and block.sheet_count == 1
-    next_block = (block.next_source, block.next_target) if block.is_brief or block.sheet_count == 1 else (0, 0)
+    looks_on = block.is_brief or block.sheet_count == 1
+    next_source, next_target = (block.next_source, block.next_target) if looks_on else (0, 0)
     short_below = MEMCPY_FROM if streams else MEMCPY_FROM // 2
-    ahead = (rows_ahead * first.source_step, rows_ahead * first.target_step) if by_rows else next_block
+    ahead = next_source * first.source_times, next_target * first.target_times
+    if by_rows:
+        ahead = rows_ahead * first.source_step, rows_ahead * first.target_step
     if not streams and first.size < short_below and _are_alike(runs, num_split):
         _like_runs(block, *ahead)
         return
-    if not streams and first.size < block.inline_below and num_split == 1:
-        _lone_runs(block, *ahead)
+    if not streams and longest < block.inline_below and (num_split == 1 or block.sheet_count > 1):
+        for piece in range(num_split):  # a block of sheets is small, so it can be taken a piece at a time
+            _lone_runs(block, run_at(runs + piece * RUN_BYTES), *ahead)
         return
     # Taking turns with memcpy, inline runs of a few kB take up to two fifths longer than it.
     inline_below = block.inline_below if longest < INLINE_BELOW else INLINE_BELOW // 2
@@ -39,10 +43,10 @@ def long_runs(block: Any) -> None:
                 run = run_at(runs + piece * RUN_BYTES)
                 if run.target == NOWHERE:
                     continue
-                source = run.source + source_shift + outer * run.source_step
-                target = run.target + target_shift + outer * run.target_step
+                source = run.source + source_shift * run.source_times + outer * run.source_step
+                target = run.target + target_shift * run.target_times + outer * run.target_step
                 copy_size = run.size
-                source_ahead, target_ahead = next_block
+                source_ahead, target_ahead = next_source * run.source_times, next_target * run.target_times
                 if by_rows:
                     source_ahead, target_ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
                 if copy_size < short_below:
@@ -95,7 +99,8 @@ def _like_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
         for row in range(rows):
-            source_shift, target_shift = sheet.source + row * source_step, sheet.target + row * target_step
+            source_shift = sheet.source * first.source_times + row * source_step
+            target_shift = sheet.target * first.target_times + row * target_step
             for piece in range(count):
                 run = run_at(runs + piece * RUN_BYTES)
                 if run.target == NOWHERE:
@@ -105,16 +110,17 @@ def _like_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
 
 
 @helper
-def _lone_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
+def _lone_runs(block: Any, run: Any, source_ahead: int, target_ahead: int) -> None:
     """Likewise the longer runs of a single piece. They prefetch into the first cache, so not a whole block ahead."""
-    run, rows, count = run_at(block.runs), block.rows, block.sheet_count
+    rows, count = block.rows, block.sheet_count
     size, source_step, target_step = run.size, run.source_step, run.target_step
     sheets_ahead = min(count, 1 + AHEAD // (rows * size))
     for index in range(0 if run.target == NOWHERE else count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
-        source, target = run.source + sheet.source, run.target + sheet.target
+        source, target = run.source + sheet.source * run.source_times, run.target + sheet.target * run.target_times
         if count > 1:
             source_ahead, target_ahead = _to_later_sheet(block, index, sheets_ahead)
+            source_ahead, target_ahead = source_ahead * run.source_times, target_ahead * run.target_times
         for row in range(rows):
             where = target + row * target_step, source + row * source_step
             copy_run_ahead(None, (*where, size, target_ahead, source_ahead, False))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .axes import Axis, Grid, neighbourhood
+from .axes import SHORT_AXIS, Axis, Grid, neighbourhood
 from .moves import Setting
 from .recipes import (
     CHUNK,
@@ -70,8 +70,10 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     """Blocks for runs of `run` bytes, on average if they are `ragged`, walked in the order of the whole."""
     parts = _parts(recipe, grid, run, setting)
     pieces, rows = _block_shape(recipe, grid, run // parts if _is_repeated(recipe, grid) else run, setting, ragged)
-    covers_pieces = pieces == grid.pieces.size or (isinstance(recipe, ShortRuns) and run < LINE)
-    size, sheeted = pieces * rows * run, not ragged and covers_pieces and rows == grid.rows.size
+    by_piece = (isinstance(recipe, ShortRuns) and run < LINE) or (isinstance(recipe, LongRuns) and pieces == 1)
+    may_repeat = not ragged or (isinstance(recipe, LongRuns) and parts == 1)  # no other mover scales its sheets
+    size = pieces * rows * run
+    sheeted = may_repeat and (pieces == grid.pieces.size or by_piece) and rows == grid.rows.size
     fills = grid.rows.size > 1 and not grid.rows.source and not grid.folded_rows and pieces == 1 and run < LINE
 
     repeats_runs = isinstance(recipe, LongRuns) and run >= MEMCPY_FROM and not all(axis.source for axis in axes)
@@ -171,6 +173,15 @@ def _targets_evict_each_other(grid: Grid) -> bool:
     return crowded and grid.pieces.size >= 2 * CACHE_WAYS and not grid.joins
 
 
+def _joins_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged: bool) -> bool:
+    """The CPU follows one source from run to run, where many in turn take up to twice as long."""
+    if not (grid.joins and isinstance(recipe, LongRuns)):
+        return False
+    least = 3 * LINE if ragged and not setting.outgrows_cache else MEMCPY_FROM  # shorter runs share too many lines
+    fills_a_block = grid.rows.size >= SHORT_AXIS
+    return _calls_memcpy(recipe, run, setting) or (grid.pieces.size > 4 and run >= least and fills_a_block)
+
+
 def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged: bool) -> tuple[int, int]:
     """Pieces and rows."""
     size, pieces, rows = setting.block_bytes, setting.tuning.block_pieces, 1
@@ -180,10 +191,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged:
             pieces = min(pieces, max(OPEN_PIECES, 8 * LINE // run))
         if size == setting.tuning.block_bytes:  # many steps make a block, since its first and last are slower
             size = max(size, min(128 * rows * min(pieces, grid.pieces.size) * run, setting.written // 32))
-    elif isinstance(recipe, Fill):
+    elif isinstance(recipe, Fill) or _joins_piece_by_piece(recipe, grid, run, setting, ragged):
         pieces = 1
-    elif grid.joins and _calls_memcpy(recipe, 2 * run if ragged else run, setting):
-        pieces = 1  # the CPU follows one source from run to run: many in turn take up to twice as long
     elif run >= LINE or not isinstance(recipe, ShortRuns):
         pieces = max(1, min(pieces, size // run))
         if run <= MEMCPY_FROM and _targets_evict_each_other(grid) and not setting.outgrows_cache:

@@ -9,20 +9,7 @@ from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen, merge
 from .blocks import Blocks
 from .footprints import Footprint, footprint
 from .moves import Move, Setting, Spacing
-from .recipes import (
-    CHUNK,
-    INLINE_BELOW,
-    LINE,
-    LONG_RUN,
-    MEMCPY_FROM,
-    Fill,
-    LongRuns,
-    Prefetch,
-    Recipe,
-    ShortRuns,
-    Weave,
-    target_size,
-)
+from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, Fill, LongRuns, Prefetch, Recipe, ShortRuns, Weave, target_size
 from .staging import Staging
 
 FILL_ABOVE = LINE // 2  # bytes in a run: from here a fill costs 0.3 to 1.1, and a weave up to 4.5
@@ -74,7 +61,7 @@ def general_plan(move: Move, setting: Setting) -> Plan:
         grid = grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
         if others and grid.rows.size < SHORT_AXIS <= grid.pieces.size // 4:
             grid = others[0]  # describing a piece for every two rows takes 25 times as long
-    elif others and _has_few_rows(grid, run) and (grid.rows.source or run < INLINE_BELOW):
+    elif others and _has_few_rows(grid, run) and (grid.rows.source or run < MEMCPY_FROM):
         grid = others[0]
     elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
         grid = Grid(Axis(), grid.rows)

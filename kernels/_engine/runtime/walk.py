@@ -98,7 +98,7 @@ def _list_runs(task: Any, job: Any, origin: Any, spot: Any, block: Any) -> None:
         in_times, out_times = (length, 1) if job.joins else (1, length)  # the plan is for a piece of length 1
         run = run_at(block.runs + index * RUN_BYTES)
         run.size, run.source_step = job.width * length, job.source_step * in_times
-        run.target_step = job.target_step * out_times
+        run.target_step, run.source_times, run.target_times = job.target_step * out_times, in_times, out_times
         if job.parts > 1:
             share = (run.size // (job.parts * PART_UNIT) + 1) * PART_UNIT
             done = spot.part * share if spot.part * share < run.size else run.size
