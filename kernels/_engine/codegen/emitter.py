@@ -74,6 +74,13 @@ class Emitter:
         marker = self.builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
         marker.attributes.add("convergent")
 
+    def align_loop(self, latch: ir.Block) -> None:
+        """Start the loop that `latch` closes on a line. A tiny one that straddles two takes a third longer."""
+        module = self.builder.module
+        loop = ir.MDValue(module, [], name=str(len(module.metadata)))
+        loop.operands = loop, module.add_metadata(["llvm.loop.align", INT(LINE)])
+        latch.terminator.set_metadata("llvm.loop", loop)
+
     def align_stack(self) -> None:
         """Spilled registers then never straddle a line or a page. LLVM does that only for a variable that needs it."""
         with self.builder.goto_entry_block():

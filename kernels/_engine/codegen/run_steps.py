@@ -80,6 +80,8 @@ def copy_rows(
                         emitter.prefetch(emitter.add(builder.load(cursor), ahead))
                     next_rows(2, offsets, streams)  # four at once would spill their addresses
                     next_rows(2, offsets, streams)
+                    latch = builder.block
+                emitter.align_loop(latch)
             with cgutils.for_range(builder, builder.urem(rows, word(4)) if is_one_move else rows):
                 emitter.keep_rolled()
                 next_rows(1, offsets, streams)
