@@ -36,19 +36,20 @@ def long_runs(block: Any) -> None:
     # Taking turns with memcpy, inline runs of a few kB take up to two fifths longer than it.
     inline_below = block.inline_below if longest < INLINE_BELOW else INLINE_BELOW // 2
     for index in range(block.sheet_count):
-        sheet = sheet_at(block.sheets + index * SHEET_BYTES)
-        source_shift, target_shift = sheet.source, sheet.target
+        if index:
+            _move_to_sheet(block, index)
         for outer in range(outer_size):
             for piece in range(num_split):
                 run = run_at(runs + piece * RUN_BYTES)
                 if run.target == NOWHERE:
                     continue
-                source = run.source + source_shift * run.source_times + outer * run.source_step
-                target = run.target + target_shift * run.target_times + outer * run.target_step
+                source = run.source + outer * run.source_step
+                target = run.target + outer * run.target_step
                 copy_size = run.size
-                source_ahead, target_ahead = next_source * run.source_times, next_target * run.target_times
                 if by_rows:
                     source_ahead, target_ahead = rows_ahead * run.source_step, rows_ahead * run.target_step
+                else:
+                    source_ahead, target_ahead = next_source * run.source_times, next_target * run.target_times
                 if copy_size < short_below:
                     aligned = streams and (target | copy_size) % LINE == 0
                     copy_run_far_ahead(None, (target, source, copy_size, target_ahead, source_ahead, aligned))
@@ -71,6 +72,17 @@ def long_runs(block: Any) -> None:
                     for offset in range(head, tail, LINE):
                         prefetch(None, (source + offset + (AHEAD if offset + AHEAD < copy_size else beyond),))
                         stream_line(None, (target + offset, source + offset))
+
+
+@helper
+def _move_to_sheet(block: Any, index: int) -> None:
+    """Shift the runs from the sheet before. Adding its offsets in every row would take a sixth longer."""
+    sheet, before = sheet_at(block.sheets + index * SHEET_BYTES), sheet_at(block.sheets + (index - 1) * SHEET_BYTES)
+    for piece in range(block.count):
+        run = run_at(block.runs + piece * RUN_BYTES)
+        if run.target != NOWHERE:
+            run.source += (sheet.source - before.source) * run.source_times
+            run.target += (sheet.target - before.target) * run.target_times
 
 
 @helper

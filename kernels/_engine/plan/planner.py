@@ -80,6 +80,8 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
         return True
     if grid.pieces.size > 1 or setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
         return False
+    if mean_run < CHUNK:  # single elements gain nothing from prefetches, which add a tenth
+        return True
     is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
     return is_long and mean_run >= LONG_RUN and abs(grid.rows.source) <= 2 * mean_run
 
