@@ -1,7 +1,7 @@
 """The compiled loop for each recipe."""
 
 from ..plan.recipes import Fill, Gather, Recipe, ShortRuns, Weave
-from . import gather_movers, run_movers, weave_movers
+from . import gather_movers, memcpy_movers, run_movers, weave_movers
 from .jit import Kernel, njit_once
 from .structs import SIGNATURE, Mover
 
@@ -25,4 +25,4 @@ def loop(recipe: Recipe) -> Mover:
         return run_movers.filling(recipe)
     if isinstance(recipe, Gather):
         return gather_movers.slicing(recipe) if recipe.width else gather_movers.picking
-    return run_movers.long_runs
+    return memcpy_movers.long_runs
