@@ -137,7 +137,7 @@ def _cell(seed: int, number: int) -> Cell:
     obtained = [target.tobytes() for target in targets]
     numpy()
     assert obtained == [target.tobytes() for target in targets], f"unweave is wrong on call {number} of seed {seed}"
-    seconds = race({"unweave": ours, "NumPy": numpy}, rounds=2)
+    seconds = race({"unweave": ours, "NumPy": numpy}, rounds=2, rewarm=True)
     return Cell(number, function, kind, whole, seconds["unweave"] / seconds["NumPy"])
 
 

@@ -22,6 +22,7 @@ Call = Callable[[], object]
 
 TURN_SECONDS = 0.005
 LONG_CALL_SECONDS = 0.03  # beside this, cold caches and sleeping threads do not show
+CALLS_TO_REWARM = 12  # a few megabytes take so many to settle in the last cache again, from a quarter of the speed
 PASSES = 5
 CALLS_TO_TUNE, TUNED_FROM = 300, 1 << 20
 
@@ -41,15 +42,16 @@ def warm_up(call: Call, nbytes: int) -> None:
         call()
 
 
-def race(calls: Mapping[Key, Call], rounds: int = 9) -> dict[Key, float]:
+def race(calls: Mapping[Key, Call], rounds: int = 9, rewarm: bool = False) -> dict[Key, float]:
     """Median seconds. The contenders take turns, so that a slow spell of the machine falls on all alike.
 
     The order changes: whoever follows one that works on other memory finds the last cache cold for many calls.
+    With few rounds that does not even out, and `rewarm` leaves those calls untimed.
     """
     times: dict[Key, list[float]] = {key: [] for key in calls}
     for _ in range(rounds):
         for key in _order.sample(list(calls), len(calls)):
-            times[key].append(turn(calls[key]))
+            times[key].append(turn(calls[key], rewarm))
     return {key: statistics.median(values) for key, values in times.items()}
 
 
@@ -68,12 +70,14 @@ def settle(cells: list[Cell], suspects: list[Cell], retime: Callable[[int], Cell
     return [median(timings.get(cell.number, [cell])) for cell in cells]
 
 
-def turn(call: Call) -> float:
+def turn(call: Call, rewarm: bool = False) -> float:
     """Seconds for a call in a loop. The first meets caches and threads as the previous contender left them."""
     let_threads_rest()
     first = once(call)
     if first > LONG_CALL_SECONDS:
         return first
+    for _ in range(min(CALLS_TO_REWARM, int(LONG_CALL_SECONDS / first)) if rewarm else 0):
+        call()
     return statistics.median(once(call) for _ in range(max(1, min(25, int(TURN_SECONDS / first)))))
 
 

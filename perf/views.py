@@ -83,7 +83,7 @@ def _cell(source: np.ndarray, targets: list[np.ndarray], seed: int, number: int)
     warm_up(calls["unweave"], view.nbytes)
     np.copyto(np.ndarray(view.shape, view.dtype, expected), view)
     assert np.array_equal(obtained, expected), f"unweave is wrong on view {number} of seed {seed}"
-    seconds = race(calls, rounds=2)
+    seconds = race(calls, rounds=2, rewarm=True)
     return Cell(number, view, dense, seconds["unweave"] / seconds["copy"], seconds["unweave"] / seconds["NumPy"])
 
 
