@@ -193,7 +193,7 @@ KERNELS = {
         GATHER,
         lambda plan: plan.recipe.width == 1 and not plan.staging.staged,
     ),
-    "gather-slicing-wide": (view("V12", (2, 2, 2, 2, 2, 2), scrambled), GATHER, lambda plan: plan.recipe.width == 4),
+    "gather-wide": (view("V12", (2, 2, 2, 2, 2, 2), scrambled), GATHER, lambda plan: plan.width == 12),
     "short-runs": (pieces("V20", 3, piece_step=2), SHORT, lambda plan: plan.width == 20),
     "short-runs-strided": (pieces("u2", 3, piece_step=2), SHORT, lambda plan: plan.width == 2),
     "short-runs-sheets": (
