@@ -204,6 +204,15 @@ def test_ragged_runs_in_sheets(rng, lengths, width, streams_from):
     assert any(plan.blocks.sheets for plan in found) or 3 * sum(lengths) * width >= 16 << 10
 
 
+def test_a_few_pieces_are_scattered_into_gaps_one_after_another(rng):
+    pieces = [random_array(rng, (7, 3001), "u4")[:, :3000] for _ in range(3)]
+    memory = np.zeros((7, 3000, 6), "u4")
+    with as_if_large(stream_from_cache_share=1, helpers_from=1 << 30), plans() as found:
+        assert_same(kernels.pack(pieces, 2, out=memory[..., ::2]), np.stack(pieces, 2))
+    assert (found[0].blocks.pieces, found[0].blocks.rows) == (1, 3000)
+    assert not memory[..., 1::2].any()
+
+
 @pytest.mark.parametrize("longest", [4095, 4096])
 def test_middling_runs_beside_long_ones(rng, longest):
     pieces = [random_array(rng, (9, width), "u1") for width in (2047, longest, 2048, 3333)]

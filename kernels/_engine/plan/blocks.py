@@ -182,6 +182,13 @@ def _joins_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting
     return _calls_memcpy(recipe, run, setting) or (grid.pieces.size > 4 and run >= least and fills_a_block)
 
 
+def _scatters_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> bool:
+    """Single elements of a few pieces, into gaps. As the cache overflows, taking turns adds up to three quarters."""
+    unaided = isinstance(recipe, ShortRuns) and recipe.prefetch is Prefetch.NONE
+    may_fit = setting.in_order and not setting.outgrows_cache
+    return unaided and may_fit and grid.pieces.size > 1 and run < min(CHUNK, abs(grid.rows.target))
+
+
 def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged: bool) -> tuple[int, int]:
     """Pieces and rows."""
     size, pieces, rows = setting.block_bytes, setting.tuning.block_pieces, 1
@@ -193,6 +200,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged:
             size = max(size, min(128 * rows * min(pieces, grid.pieces.size) * run, setting.written // 32))
     elif isinstance(recipe, Fill) or _joins_piece_by_piece(recipe, grid, run, setting, ragged):
         pieces = 1
+    elif _scatters_piece_by_piece(recipe, grid, run, setting):
+        return 1, grid.rows.size
     elif run >= LINE or not isinstance(recipe, ShortRuns):
         pieces = max(1, min(pieces, size // run))
         if run <= MEMCPY_FROM and _targets_evict_each_other(grid) and not setting.outgrows_cache:

@@ -78,12 +78,12 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
     """Unaided, the wide pieces of a large block cost 1.2 for 1.9, and a lone piece with small gaps 2.0 for 2.9."""
     if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks:
         return True
-    if grid.pieces.size > 1 or setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
+    if setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
         return False
-    if mean_run < CHUNK:  # single elements gain nothing from prefetches, which add a tenth
-        return True
+    if mean_run < CHUNK:  # the single elements of a few pieces gain nothing from prefetches, which add a tenth
+        return grid.pieces.size <= 4 and move.spacing is not Spacing.RAGGED
     is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
-    return is_long and mean_run >= LONG_RUN and abs(grid.rows.source) <= 2 * mean_run
+    return grid.pieces.size == 1 and is_long and mean_run >= LONG_RUN and abs(grid.rows.source) <= 2 * mean_run
 
 
 def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:
