@@ -356,6 +356,13 @@ def test_sheets_of_long_runs_do_not_copy_much_twice(planned, count):
     assert cut.total * len(sheet_offsets(cut.sheets)) * cut.rows * planned[0].width == x.size
 
 
+@pytest.mark.parametrize(("count", "at_a_time"), [(4, 4), (20, 1)])
+def test_streamed_joins_of_long_runs_go_piece_by_piece_only_if_they_are_many(planned, count, at_a_time):
+    with mock.patch.object(machine, "cache_bytes", lambda: 1 << 20):
+        kernels.pack([np.empty((30, 7000), "u1") for _ in range(count)], 1, parallel=False)
+    assert planned[0].streams and planned[0].blocks.pieces == at_a_time
+
+
 def test_mirrored_targets_stay_on_the_vector_paths(planned):
     image = np.empty((40, 200, 3), "u1")
     kernels.copy(image, out=np.empty_like(image)[..., ::-1])
