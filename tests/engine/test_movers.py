@@ -274,3 +274,17 @@ def test_tiles_of_every_width(rng, dtype):
         x = random_array(rng, (67, count), dtype)
         assert_same(kernels.unpack(x, 1), pieces_of(x, 1))
         assert_same(kernels.pack([piece.copy() for piece in pieces_of(x, 1)], 1), x)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u4", "u8"])
+@pytest.mark.parametrize("columns", [np.s_[2::-1], np.s_[6::-1], np.s_[3:40:3]])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_few_columns_of_a_wide_table_are_read_and_written(rng, dtype, columns, order):
+    table = random_array(rng, (700, 530), dtype)
+    fresh = np.asarray(random_array(rng, table[:, columns].shape, dtype), order=order)
+    with mock.patch("unweave.kernels._engine.plan.weaves.best", lambda *_: None):
+        assert_same(kernels.copy(table[:, columns]), table[:, columns])
+        expected = table.copy()
+        expected[:, columns] = fresh
+        kernels.copy(fresh, out=table[:, columns])
+    assert table.tobytes() == expected.tobytes()

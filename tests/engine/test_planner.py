@@ -418,3 +418,52 @@ def test_tiles_of_wide_elements_prefetch_far_only_in_a_large_move(count, prefetc
     move = Move((Axis(count, size, size), Axis(40, 8 * 40, 8), Axis(40, 8, 8 * 40)), 8)
     recipe = planner.plan(move, setting(move.size)).recipe
     assert recipe.tiled and recipe.prefetch is prefetch
+
+
+def copy_plan(source, target, **changes):
+    move = Move(tuple(map(Axis, source.shape, source.strides, target.strides)), source.itemsize)
+    return planner.plan(move, setting(move.size, **changes))
+
+
+@pytest.mark.parametrize("vector", [32, 64])
+@pytest.mark.parametrize(("dtype", "columns"), [("f8", np.s_[5::-1]), ("f4", np.s_[:24:2]), ("f8", np.s_[:90:2])])
+def test_a_few_unruly_columns_of_a_wide_table_are_runs_that_prefetch_the_next_block(dtype, columns, vector):
+    view = np.empty((50_000, 200), dtype)[:, columns]
+    plan = copy_plan(view, np.empty(view.shape, dtype), vector=vector)
+    assert plan.recipe.name == "short runs" and plan.recipe.prefetch is not Prefetch.NONE and plan.blocks.is_brief
+
+
+def test_long_mirrored_rows_of_a_wide_table_are_still_shuffled():
+    view = np.empty((5000, 400), "f4")[:, 99::-1]
+    assert copy_plan(view, np.empty(view.shape, "f4")).recipe.name == "vector shuffle"
+
+
+def test_a_pass_down_one_column_leaves_its_lines_in_the_cache_for_the_next():
+    view = np.empty((300_000, 26), "f4")[:, :6:2]
+    cut = copy_plan(np.empty(view.shape, "f4"), view).blocks
+    assert cut.loops[0].turns == 3 and 64 * cut.rows <= 256 << 10
+
+
+@pytest.mark.parametrize(("apart", "prefetches"), [(8, False), (64, True)])
+def test_a_shuffle_does_not_prefetch_wide_gaps(apart, prefetches):
+    move = Move((Axis(50_000, 192, 8), Axis(3, apart, 400_000)), 8)
+    recipe = planner.plan(move, setting(move.size)).recipe
+    assert not recipe.tiled and (recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize("rows", [6, 25, 100])
+def test_a_transposition_into_gaps_describes_no_piece_for_a_few_rows(rows):
+    target = np.empty((20_000, 3 * rows), "f4")[:, : 2 * rows : 2]
+    plan = copy_plan(np.empty((rows, 20_000), "f4").T, target)
+    assert (plan.grid.pieces.size, plan.grid.rows.size) == (1, rows) and plan.blocks.sheets
+
+
+@pytest.mark.parametrize(("count", "kernel"), [(12, "short runs"), (100, "vector tiles")])
+def test_only_a_few_widely_stepped_signals_are_interleaved_one_by_one(count, kernel):
+    view = np.empty((count, 80_000), "f4")[:, ::4].T
+    assert copy_plan(view, np.empty(view.shape, "f4")).recipe.name == kernel
+
+
+def test_a_broadcast_of_stepped_elements_is_still_a_fill():
+    view = np.broadcast_to(np.empty((20_000, 8))[:, :1], (20_000, 13))
+    assert copy_plan(view, np.empty(view.shape)).recipe.name == "fill"

@@ -57,7 +57,7 @@ def striding(recipe: ShortRuns) -> Mover:
                 ahead = (AHEAD, AHEAD) if block.streams else (0, 0)
             elif size >= LINE and not block.is_brief:  # their blocks are large, and the next is too far
                 ahead = ((1 + AHEAD // size) * run.target_step, (1 + AHEAD // size) * run.source_step)
-            elif size < CHUNK and block.count == 1:
+            elif size < CHUNK and block.count == 1 and not block.is_brief:
                 ahead = (0, 0)
             elif size < CHUNK and not block.is_brief:  # the CPU loses track of pieces in turn, and is a quarter slower
                 ahead = ELEMENTS_AHEAD * run.target_step, ELEMENTS_AHEAD * run.source_step

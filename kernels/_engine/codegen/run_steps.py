@@ -85,6 +85,9 @@ def copy_rows(
             with cgutils.for_range(builder, builder.urem(rows, word(4)) if is_one_move else rows):
                 emitter.keep_rolled()
                 next_rows(1, offsets, streams)
+            if is_one_move:  # the last row may lie in a line of its own
+                for cursor, ahead, stride in zip(cursors, (source_ahead, target_ahead), (source_step, target_step)):
+                    emitter.prefetch(emitter.add(emitter.add(builder.load(cursor), ahead), stride, -1))
 
     with builder.if_else(streams) as (streamed, stored):
         with streamed:

@@ -92,7 +92,8 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     loops.append((stride(grid.pieces) * pieces, Loop(grid.pieces.size // pieces, pieces, grid.pieces.size, piece=1)))
     loops.append((0, Loop(parts, 1, parts, part=1)))
     walk = tuple(loop for _, loop in sorted(loops) if loop.turns > 1)
-    is_brief = sheeted and size <= BRIEF_BYTES and setting.looks_past_blocks
+    looks_on = setting.looks_past_blocks or (setting.sparse and isinstance(recipe, ShortRuns))
+    is_brief = sheeted and size <= BRIEF_BYTES and looks_on
     return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief, _inline_below(setting))
 
 
@@ -213,6 +214,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged:
         pieces, rows = SHORT_RUN_PIECES, min(SHORT_ROWS, PIECE_STRETCH // widest)
         # Larger blocks save up to a quarter, but add a third where converted runs prefetch the next.
         most = 8 << 10 if recipe.cast and run >= CHUNK else 32 << 10
+        if grid.pieces.size == 1 and run < CHUNK and max(abs(grid.rows.source), abs(grid.rows.target)) > LINE:
+            widest = LINE  # each row takes a line, to which the next block may return
         size = min(size, 8 * most if recipe.prefetch is Prefetch.NONE else most) * run // widest
     if run >= LINE or isinstance(recipe, Weave | LongRuns):
         stretch = max(run, min(PIECE_STRETCH, grid.rows.size * run))

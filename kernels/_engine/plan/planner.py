@@ -7,11 +7,25 @@ from typing import NamedTuple
 from . import blocks, staging, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen, merge
 from .blocks import Blocks
-from .footprints import Footprint, footprint
+from .footprints import Footprint, footprint, stretches
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, Fill, LongRuns, Prefetch, Recipe, ShortRuns, Weave, target_size
+from .recipes import (
+    CHUNK,
+    LINE,
+    LONG_RUN,
+    MEMCPY_FROM,
+    Fill,
+    Gather,
+    LongRuns,
+    Prefetch,
+    Recipe,
+    ShortRuns,
+    Weave,
+    target_size,
+)
 from .staging import Staging
 
+LONG_AXIS = 4 * SHORT_AXIS
 FILL_ABOVE = LINE // 2  # bytes in a run: from here a fill costs 0.3 to 1.1, and a weave up to 4.5
 FAR_ROWS = 4 << 10  # bytes apart in the target: a sheet of just a few such rows takes up to 1.6 times as long
 
@@ -35,13 +49,28 @@ def plan(move: Move, setting: Setting) -> Plan:
     few = math.prod(axis.size for axis in axes) * count < setting.tuning.few_runs * max(1, count // 64)
     if few:  # by the piece beyond 64 of them, so that more inputs never mean another kernel
         return general_plan(move, setting)
+    if not move.cast and _takes_a_sheet_a_piece(move, axes, width):
+        return general_plan(move, setting)
+    setting = setting._replace(sparse=_is_sparse(move, axes, width))
     woven, filled = _woven(move, axes, width, setting), _filled(move, axes, width, setting)
     streamed = woven and woven.streams and woven.grid.pieces.size == 1 and setting.target_outgrows_cache
     if filled and not streamed:  # which costs 0.35 for 0.55
         return filled
+    if woven and _has_few_steps(woven, width, setting):
+        woven = None
     if woven and not _gather_is_quicker(woven, width, setting):
         return woven
     return _gathered(move, axes, width, setting) or woven or general_plan(move, setting)
+
+
+def _is_sparse(move: Move, axes: list[Axis], width: int) -> bool:
+    """Such as a few stepped or mirrored columns of a wide table. The CPU does not find their next row by itself."""
+    if move.listed or move.cast or width not in (1, 2, 4, 8) or len(grids(axes, None, False)) > 1:
+        return False
+    sides, target = [stretches(axes, width, "source")], stretches(axes, width, "target")
+    if target.axes and axes[0].target == width and target.axes[0].target >= 8 * LINE:
+        sides.append(target)  # stores wait less than loads: prefetching a stepped or a nearer target adds a sixth
+    return any(side.axes and width < side.size < weaves.LONG_STRETCH for side in sides)
 
 
 def general_plan(move: Move, setting: Setting) -> Plan:
@@ -58,9 +87,11 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     by_piece = cast or (is_lone and run < 4 * LINE and not streams) or not _has_long_runs(move, run, width, setting)
     recipe = ShortRuns(cast, _prefetch_of_runs(move, grid, run, setting)) if by_piece else LongRuns()
     if run < LINE and by_piece:
+        if _takes_a_sheet_a_piece(move, axes, run):
+            grid = Grid(Axis(), grid.rows)
+        elif others and grid.rows.size < min(blocks.SHORT_ROWS if run <= CHUNK else SHORT_AXIS, grid.pieces.size // 4):
+            grid = others[0]  # describing a piece for every 20 rows takes 4 times as long, and for every two 25 times
         grid = grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
-        if others and grid.rows.size < SHORT_AXIS <= grid.pieces.size // 4:
-            grid = others[0]  # describing a piece for every two rows takes 25 times as long
     elif others and _has_few_rows(grid, run) and (grid.rows.source or run < MEMCPY_FROM):
         grid = others[0]
     elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
@@ -68,18 +99,34 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), streams)
 
 
+def _takes_a_sheet_a_piece(move: Move, axes: list[Axis], run: int) -> bool:
+    """Short pieces of a transposition with gaps, in the target's order. Tiles or a join take up to twice as long."""
+    grid, *others = grids(axes, None, False)
+    if move.listed or not others or run > CHUNK or grid.pieces != axes[1] or not grid.rows.source:
+        return False
+    rows, step = grid.rows, abs(grid.pieces.source)
+    if rows.target > target_size(run, move.cast) or step >= LINE:
+        most = blocks.SHORT_ROWS
+    else:  # each row is a stream in the source, and the CPU follows only a few
+        most = SHORT_AXIS if step >= CHUNK > run else 0
+    return rows.size < most and _makes_sheets(move, Grid(Axis(), rows), run)
+
+
 def _prefetch_of_runs(move: Move, grid: Grid, mean_run: int, setting: Setting) -> Prefetch:
     if not move.cast and _cpu_follows(move, grid, mean_run, setting):
         return Prefetch.NONE
-    return Prefetch.FAR if setting.outgrows_cache else Prefetch.NEAR
+    overflows = setting.looks_past_blocks if setting.sparse else setting.outgrows_cache
+    return Prefetch.FAR if overflows else Prefetch.NEAR
 
 
 def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> bool:
     """Unaided, the wide pieces of a large block cost 1.2 for 1.9, and a lone piece with small gaps 2.0 for 2.9."""
     if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks:
         return True
-    if setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
+    if setting.sparse or setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
         return False
+    if mean_run == CHUNK and not move.listed and not setting.looks_past_blocks:  # one for each adds up to 80%
+        return True
     if mean_run < CHUNK:  # the single elements of a few pieces gain nothing from prefetches, which add a tenth
         return grid.pieces.size <= 4 and move.spacing is not Spacing.RAGGED
     is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
@@ -166,10 +213,11 @@ def _prefetching_pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
     has_short_rows = cut.rows * abs(weave.pitch) < blocks.SHEETS_BELOW
     if cut.sheets and has_short_rows and not weave.tiled and not setting.looks_past_blocks:
         return False  # short rows may run against their sheets: 9 for 4. Fetching the next block adds a sixth
+    has_gaps = weave.row_bytes >= weave.extent + LINE  # which it would fetch too: 5.0 for 2.5
+    if has_gaps and (len(weave.offsets) == 1 or weave.row_bytes >= 2 * LINE):
+        return False
     if len(weave.offsets) > 1:  # for a tile that finds just two pieces in a line, it costs 4.2 for 3.2
         return len(weave.offsets) > 2 or abs(weave.lane_step) <= weave.widths[0]
-    if weave.row_bytes >= weave.extent + LINE:  # it would fetch the gaps too: 5.0 for 2.5
-        return False
     # In the cache the CPU follows a lone piece by itself, a tenth faster, but not from one brief block to the next.
     return setting.outgrows_cache or cut.is_brief
 
@@ -180,6 +228,12 @@ def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:
     if weaves.targets_collide(grid):
         return setting.vector == LINE and setting.written >= setting.tuning.stream_colliding_from
     return setting.outgrows_cache
+
+
+def _has_few_steps(woven: Plan, width: int, setting: Setting) -> bool:
+    """A sparse row in a few steps, each of a few elements, takes up to four times as long as those one by one."""
+    rows = woven.grid.rows
+    return setting.sparse and width >= 4 and not woven.grid.cell and rows.size < 4 * abs(rows.source)
 
 
 def _gather_is_quicker(woven: Plan, width: int, setting: Setting) -> bool:
@@ -206,9 +260,18 @@ def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Pla
         return None
     recipe, stage, cut, _ = staging.gathering(axes, width, setting)
     touched = footprint(axes, cut, width, width)
-    if touched.source.size < CHUNK and max(axis.size for axis in axes) >= 4 * SHORT_AXIS:
-        return None  # reading so little at a time takes 4 to 12 times as long as runs along the long axis
+    if max(axis.size for axis in axes) >= LONG_AXIS and _runs_are_quicker(recipe, touched, axes[0], width, setting):
+        return None
     return Plan(recipe, Grid(Axis(), Axis()), width, cut, staging=stage, footprint=touched)
+
+
+def _runs_are_quicker(gather: Gather, touched: Footprint, inner: Axis, width: int, setting: Setting) -> bool:
+    """Given a long axis for them to go along."""
+    if touched.source.size < max(CHUNK, 2 * width):  # reading so little at a time takes 4 to 12 times as long
+        return True
+    if not gather.width:  # runs also go one by one, and a stage takes up to as long again
+        return setting.sparse or inner.size >= LONG_AXIS
+    return setting.sparse and (width >= 4 or abs(inner.source) >= 8)  # its chunks hold few elements
 
 
 def _cut(move: Move, recipe: Recipe, grid: Grid, axes: list[Axis], run: int, setting: Setting) -> Blocks:
