@@ -4,22 +4,19 @@ import functools
 import math
 from typing import NamedTuple
 
-from . import blocks, staging, weaves
-from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen, merge
+from . import blocks, runs, staging, weaves
+from .axes import SHORT_AXIS, Axis, Grid, grids, merge
 from .blocks import Blocks
-from .footprints import Footprint, footprint, stretches
+from .footprints import Footprint, footprint
 from .moves import Move, Setting, Spacing
 from .recipes import (
     CHUNK,
     LINE,
     LONG_RUN,
-    MEMCPY_FROM,
     Fill,
     Gather,
-    LongRuns,
     Prefetch,
     Recipe,
-    ShortRuns,
     Weave,
     target_size,
 )
@@ -27,7 +24,6 @@ from .staging import Staging
 
 LONG_AXIS = 4 * SHORT_AXIS
 FILL_ABOVE = LINE // 2  # bytes in a run: from here a fill costs 0.3 to 1.1, and a weave up to 4.5
-FAR_ROWS = 4 << 10  # bytes apart in the target: a sheet of just a few such rows takes up to 1.6 times as long
 
 
 class Plan(NamedTuple):
@@ -49,9 +45,9 @@ def plan(move: Move, setting: Setting) -> Plan:
     few = math.prod(axis.size for axis in axes) * count < setting.tuning.few_runs * max(1, count // 64)
     if few:  # by the piece beyond 64 of them, so that more inputs never mean another kernel
         return general_plan(move, setting)
-    if not move.cast and _takes_a_sheet_a_piece(move, axes, width):
+    if not move.cast and runs.takes_a_sheet_a_piece(move, axes, width):
         return general_plan(move, setting)
-    setting = setting._replace(sparse=_is_sparse(move, axes, width))
+    setting = setting._replace(sparse=runs.is_sparse(move, axes, width))
     woven, filled = _woven(move, axes, width, setting), _filled(move, axes, width, setting)
     streamed = woven and woven.streams and woven.grid.pieces.size == 1 and setting.target_outgrows_cache
     if filled and not streamed:  # which costs 0.35 for 0.55
@@ -63,95 +59,16 @@ def plan(move: Move, setting: Setting) -> Plan:
     return _gathered(move, axes, width, setting) or woven or general_plan(move, setting)
 
 
-def _is_sparse(move: Move, axes: list[Axis], width: int) -> bool:
-    """Such as a few stepped or mirrored columns of a wide table. The CPU does not find their next row by itself."""
-    if move.listed or move.cast or width not in (1, 2, 4, 8) or len(grids(axes, None, False)) > 1:
-        return False
-    sides, target = [stretches(axes, width, "source")], stretches(axes, width, "target")
-    if target.axes and axes[0].target == width and target.axes[0].target >= 8 * LINE:
-        sides.append(target)  # stores wait less than loads: prefetching a stepped or a nearer target adds a sixth
-    return any(side.axes and width < side.size < weaves.LONG_STRETCH for side in sides)
-
-
 def general_plan(move: Move, setting: Setting) -> Plan:
     """A way that needs no kernel of its own, unless it converts."""
     (axes, width), cast, listed = simplify(move), move.cast, move.listed
     if cast and _is_dense(move, axes, width):  # only its values kept this axis out of the run
         width, cast = width * axes.pop(0).size, cast._replace(per_element=True)
     run = width * listed.length // listed.axis.size if listed else width
-    grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
     streams = setting.outgrows_cache if all(axis.source for axis in axes) else setting.target_outgrows_cache
     streams = streams and run >= LINE
-    is_lone = grid.pieces.size == 1 and not others
-    # A lone piece of a few lines a row takes 0.5 to 0.8 of the time if its way is not chosen anew for each row.
-    by_piece = cast or (is_lone and run < 4 * LINE and not streams) or not _has_long_runs(move, run, width, setting)
-    recipe = ShortRuns(cast, _prefetch_of_runs(move, grid, run, setting)) if by_piece else LongRuns()
-    if run < LINE and by_piece:
-        if _takes_a_sheet_a_piece(move, axes, run):
-            grid = Grid(Axis(), grid.rows)
-        elif others and grid.rows.size < min(blocks.SHORT_ROWS if run <= CHUNK else SHORT_AXIS, grid.pieces.size // 4):
-            grid = others[0]  # describing a piece for every 20 rows takes 4 times as long, and for every two 25 times
-        grid = grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
-    elif others and _has_few_rows(grid, run) and (grid.rows.source or run < MEMCPY_FROM):
-        grid = others[0]
-    elif others and not grid.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
-        grid = Grid(Axis(), grid.rows)
+    recipe, grid = runs.best(move._replace(cast=cast), axes, width, run, streams, setting)
     return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), streams)
-
-
-def _takes_a_sheet_a_piece(move: Move, axes: list[Axis], run: int) -> bool:
-    """Short pieces of a transposition with gaps, in the target's order. Tiles or a join take up to twice as long."""
-    grid, *others = grids(axes, None, False)
-    if move.listed or not others or run > CHUNK or grid.pieces != axes[1] or not grid.rows.source:
-        return False
-    rows, step = grid.rows, abs(grid.pieces.source)
-    if rows.target > target_size(run, move.cast) or step >= LINE:
-        most = blocks.SHORT_ROWS
-    else:  # each row is a stream in the source, and the CPU follows only a few
-        most = SHORT_AXIS if step >= CHUNK > run else 0
-    return rows.size < most and _makes_sheets(move, Grid(Axis(), rows), run)
-
-
-def _prefetch_of_runs(move: Move, grid: Grid, mean_run: int, setting: Setting) -> Prefetch:
-    if not move.cast and _cpu_follows(move, grid, mean_run, setting):
-        return Prefetch.NONE
-    overflows = setting.looks_past_blocks if setting.sparse else setting.outgrows_cache
-    return Prefetch.FAR if overflows else Prefetch.NEAR
-
-
-def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> bool:
-    """Unaided, the wide pieces of a large block cost 1.2 for 1.9, and a lone piece with small gaps 2.0 for 2.9."""
-    if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks:
-        return True
-    if setting.sparse or setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
-        return False
-    if mean_run == CHUNK and not move.listed and not setting.looks_past_blocks:  # one for each adds up to 80%
-        return True
-    if mean_run < CHUNK:  # the single elements of a few pieces gain nothing from prefetches, which add a tenth
-        return grid.pieces.size <= 4 and move.spacing is not Spacing.RAGGED
-    is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
-    return grid.pieces.size == 1 and is_long and mean_run >= LONG_RUN and abs(grid.rows.source) <= 2 * mean_run
-
-
-def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:
-    if not move.listed or move.spacing is not Spacing.RAGGED:
-        return mean_run >= LONG_RUN
-    # One wide piece can hide many narrow ones. In the cache those cost 4 taken row by row, and 1.5 piece by piece.
-    return mean_run >= LINE and (width * move.listed.median >= CHUNK or setting.outgrows_cache)
-
-
-def _makes_sheets(move: Move, grid: Grid, run: int) -> bool:
-    """Whether short rows can stay. Going along a longer axis instead reads each line many times: 3.5 for 1.1."""
-    repeats = move.spacing is not Spacing.RAGGED and not any(axis.values for axis in move.axes)
-    is_small = min(grid.pieces.size, blocks.SHORT_RUN_PIECES) * grid.rows.size * run < blocks.SHEETS_BELOW
-    return repeats and is_small and grid.rows.size >= (8 if abs(grid.rows.target) >= FAR_ROWS else 4)
-
-
-def _has_few_rows(grid: Grid, run: int) -> bool:
-    """A piece is dear to describe, and a row is free: 32 rows of 1,024 pieces cost 1.5, and 0.9 the other way."""
-    if grid.rows.size < SHORT_AXIS:
-        return grid.pieces.size > SHORT_AXIS
-    return run < MEMCPY_FROM and grid.rows.size < grid.pieces.size // 4  # memcpy prefetches no further source
 
 
 def simplify(move: Move) -> tuple[list[Axis], int]:

@@ -1,0 +1,104 @@
+"""Choose how to take a move as plain runs: row by row or piece by piece, along which axes, and what to prefetch."""
+
+from . import blocks
+from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen
+from .footprints import stretches
+from .moves import Move, Setting, Spacing
+from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, LongRuns, Prefetch, ShortRuns, target_size
+from .weaves import LONG_STRETCH
+
+FAR_ROWS = 4 << 10  # bytes apart in the target: a sheet of just a few such rows takes up to 1.6 times as long
+
+
+def best(
+    move: Move, axes: list[Axis], width: int, run: int, streams: bool, setting: Setting
+) -> tuple[ShortRuns | LongRuns, Grid]:
+    """`axes` are merged, and runs are `run` bytes of source on average, or `width` in a piece of length 1."""
+    listed = move.listed
+    grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
+    # A lone piece of a few lines a row takes 0.5 to 0.8 of the time if its way is not chosen anew for each row.
+    is_lone_and_short = grid.pieces.size == 1 and not others and run < 4 * LINE and not streams
+    if not move.cast and not is_lone_and_short and _has_long_runs(move, run, width, setting):
+        return LongRuns(), _turned(grid, others[0], run) if others else grid
+    recipe = ShortRuns(move.cast, _prefetch(move, grid, run, setting))
+    if run >= LINE:
+        return recipe, _turned(grid, others[0], run) if others else grid
+    if takes_a_sheet_a_piece(move, axes, run):
+        return recipe, Grid(Axis(), grid.rows)
+    if others and grid.rows.size < min(blocks.SHORT_ROWS if run <= CHUNK else SHORT_AXIS, grid.pieces.size // 4):
+        grid = others[0]  # describing a piece for every 20 rows takes 4 times as long, and for every two 25 times
+    return recipe, grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
+
+
+def _turned(unpack: Grid, join: Grid, run: int) -> Grid:
+    """The better way to see a transposition of longer runs."""
+    if _has_few_rows(unpack, run) and (unpack.rows.source or run < MEMCPY_FROM):
+        return join
+    if not unpack.rows.source:  # a run is repeated while it is in the cache: 0.85 for 1.0
+        return Grid(Axis(), unpack.rows)
+    return unpack
+
+
+def is_sparse(move: Move, axes: list[Axis], width: int) -> bool:
+    """Such as a few stepped or mirrored columns of a wide table. The CPU does not find their next row by itself."""
+    if move.listed or move.cast or width not in (1, 2, 4, 8) or len(grids(axes, None, False)) > 1:
+        return False
+    sides, target = [stretches(axes, width, "source")], stretches(axes, width, "target")
+    if target.axes and axes[0].target == width and target.axes[0].target >= 8 * LINE:
+        sides.append(target)  # stores wait less than loads: prefetching a stepped or a nearer target adds a sixth
+    return any(side.axes and width < side.size < LONG_STRETCH for side in sides)
+
+
+def takes_a_sheet_a_piece(move: Move, axes: list[Axis], run: int) -> bool:
+    """Short pieces of a transposition with gaps, in the target's order. Tiles or a join take up to twice as long."""
+    grid, *others = grids(axes, None, False)
+    if move.listed or not others or run > CHUNK or grid.pieces != axes[1] or not grid.rows.source:
+        return False
+    rows, step = grid.rows, abs(grid.pieces.source)
+    if rows.target > target_size(run, move.cast) or step >= LINE:
+        most = blocks.SHORT_ROWS
+    else:  # each row is a stream in the source, and the CPU follows only a few
+        most = SHORT_AXIS if step >= CHUNK > run else 0
+    return rows.size < most and _makes_sheets(move, Grid(Axis(), rows), run)
+
+
+def _prefetch(move: Move, grid: Grid, mean_run: int, setting: Setting) -> Prefetch:
+    if not move.cast and _cpu_follows(move, grid, mean_run, setting):
+        return Prefetch.NONE
+    overflows = setting.looks_past_blocks if setting.sparse else setting.outgrows_cache
+    return Prefetch.FAR if overflows else Prefetch.NEAR
+
+
+def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> bool:
+    """Unaided, the wide pieces of a large block cost 1.2 for 1.9, and a lone piece with small gaps 2.0 for 2.9."""
+    if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks:
+        return True
+    if setting.sparse or setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
+        return False
+    if mean_run == CHUNK and not move.listed and not setting.looks_past_blocks:  # one for each adds up to 80%
+        return True
+    if mean_run < CHUNK:  # the single elements of a few pieces gain nothing from prefetches, which add a tenth
+        return grid.pieces.size <= 4 and move.spacing is not Spacing.RAGGED
+    is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
+    return grid.pieces.size == 1 and is_long and mean_run >= LONG_RUN and abs(grid.rows.source) <= 2 * mean_run
+
+
+def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:
+    if not move.listed or move.spacing is not Spacing.RAGGED:
+        return mean_run >= LONG_RUN
+    # One wide piece can hide many narrow ones. In the cache those cost 4 taken row by row, and 1.5 piece by piece.
+    return mean_run >= LINE and (width * move.listed.median >= CHUNK or setting.outgrows_cache)
+
+
+def _makes_sheets(move: Move, grid: Grid, run: int) -> bool:
+    """Whether short rows can stay. Going along a longer axis instead reads each line many times: 3.5 for 1.1."""
+    repeats = move.spacing is not Spacing.RAGGED and not any(axis.values for axis in move.axes)
+    is_small = min(grid.pieces.size, blocks.SHORT_RUN_PIECES) * grid.rows.size * run < blocks.SHEETS_BELOW
+    return repeats and is_small and grid.rows.size >= (8 if abs(grid.rows.target) >= FAR_ROWS else 4)
+
+
+def _has_few_rows(grid: Grid, run: int) -> bool:
+    """A piece is dear to describe, and a row is free: 32 rows of 1,024 pieces cost 1.5, and 0.9 the other way."""
+    if grid.rows.size < SHORT_AXIS:
+        return grid.pieces.size > SHORT_AXIS
+    return run < MEMCPY_FROM and grid.rows.size < grid.pieces.size // 4  # memcpy prefetches no further source
