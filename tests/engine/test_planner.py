@@ -467,3 +467,11 @@ def test_only_a_few_widely_stepped_signals_are_interleaved_one_by_one(count, ker
 def test_a_broadcast_of_stepped_elements_is_still_a_fill():
     view = np.broadcast_to(np.empty((20_000, 8))[:, :1], (20_000, 13))
     assert copy_plan(view, np.empty(view.shape)).recipe.name == "fill"
+
+
+@pytest.mark.parametrize(("rows", "count", "prefetches"), [(30_000, 12, True), (4000, 100, False), (200, 60, False)])
+def test_very_many_or_short_stepped_targets_are_not_prefetched(rows, count, prefetches):
+    axes = Axis(rows, 4 * count, 12), Axis(30, 4 * count * rows, 24 * rows)
+    move = Move(axes, 4, listed=Listed(Axis(count, 4, 0), False, Spacing.EVEN, count))
+    prefetch = planner.plan(move, setting(2_000_000)).recipe.prefetch
+    assert (prefetch is not Prefetch.NONE) == prefetches

@@ -77,10 +77,17 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
         return False
     if mean_run == CHUNK and not move.listed and not setting.looks_past_blocks:  # one for each adds up to 80%
         return True
-    if mean_run < CHUNK:  # the single elements of a few pieces gain nothing from prefetches, which add a tenth
-        return grid.pieces.size <= 4 and move.spacing is not Spacing.RAGGED
+    if mean_run < CHUNK:
+        return move.spacing is not Spacing.RAGGED and _elements_need_no_prefetch(move, grid, setting)
     is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
     return grid.pieces.size == 1 and is_long and mean_run >= LONG_RUN and abs(grid.rows.source) <= 2 * mean_run
+
+
+def _elements_need_no_prefetch(move: Move, grid: Grid, setting: Setting) -> bool:
+    """Prefetches add a tenth for a few pieces, and up to as long again for a list of very many or of short targets."""
+    is_splintered = grid.pieces.size > blocks.SHORT_RUN_PIECES or grid.rows.size <= 2 * blocks.SHORT_ROWS
+    fills_a_list = move.listed is not None and not grid.joins
+    return grid.pieces.size <= 4 or (fills_a_list and is_splintered and not setting.outgrows_cache)
 
 
 def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:
