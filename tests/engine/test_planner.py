@@ -438,10 +438,11 @@ def test_long_mirrored_rows_of_a_wide_table_are_still_shuffled():
     assert copy_plan(view, np.empty(view.shape, "f4")).recipe.name == "vector shuffle"
 
 
-def test_a_pass_down_one_column_leaves_its_lines_in_the_cache_for_the_next():
-    view = np.empty((300_000, 26), "f4")[:, :6:2]
+@pytest.mark.parametrize("columns", [8, 26])
+def test_a_pass_down_one_column_leaves_its_lines_in_the_cache_for_the_next(columns):
+    view = np.empty((300_000, columns), "f4")[:, :6:2]
     cut = copy_plan(np.empty(view.shape, "f4"), view).blocks
-    assert cut.loops[0].turns == 3 and 64 * cut.rows <= 256 << 10
+    assert cut.loops[0].turns == 3 and min(64, 4 * columns) * cut.rows <= 256 << 10
 
 
 @pytest.mark.parametrize(("apart", "prefetches"), [(8, False), (64, True)])

@@ -214,8 +214,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged:
         pieces, rows = SHORT_RUN_PIECES, min(SHORT_ROWS, PIECE_STRETCH // widest)
         # Larger blocks save up to a quarter, but add a third where converted runs prefetch the next.
         most = 8 << 10 if recipe.cast and run >= CHUNK else 32 << 10
-        if grid.pieces.size == 1 and run < CHUNK and max(abs(grid.rows.source), abs(grid.rows.target)) > LINE:
-            widest = LINE  # each row takes a line, to which the next block may return
+        if grid.pieces.size == 1 and run < CHUNK:  # the gaps take up the cache too, and the next block may need them
+            widest = max(widest, min(LINE, max(abs(grid.rows.source), abs(grid.rows.target))))
         size = min(size, 8 * most if recipe.prefetch is Prefetch.NONE else most) * run // widest
     if run >= LINE or isinstance(recipe, Weave | LongRuns):
         stretch = max(run, min(PIECE_STRETCH, grid.rows.size * run))
