@@ -9,7 +9,21 @@ from types import ModuleType
 
 import numpy as np
 
-from perf import calls, cases, compiles, conversions, costs, files, overhead, peers, report, sweep, threads, views
+from perf import (
+    calls,
+    cases,
+    compiles,
+    conversions,
+    costs,
+    crops,
+    files,
+    overhead,
+    peers,
+    report,
+    sweep,
+    threads,
+    views,
+)
 from unweave import shapes
 
 Options = argparse.Namespace
@@ -40,7 +54,7 @@ def make_parser() -> argparse.ArgumentParser:
     versus("--rounds", type=int, default=7)
     alone("--rounds", type=int, default=3)
 
-    for module in (views, calls):
+    for module in (views, crops, calls):
         option = command(module, partial(run_random, module))
         option("--count", type=int, default=module.COUNT)
         option("--seed", type=int, default=0)

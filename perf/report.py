@@ -11,13 +11,13 @@ from pathlib import Path
 
 from llvmlite import binding
 
-from perf import calls, cases, compiles, conversions, costs, files, overhead, peers, sweep, threads, views
+from perf import calls, cases, compiles, conversions, costs, crops, files, overhead, peers, sweep, threads, views
 from perf.timing import table
 
 ROOT = Path(__file__).parent.parent
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
 PACKAGES = "numba", "numpy", "opencv-python-headless", "torch", "jax", "onnxruntime"
-PARTS = "peers", "views", "calls", "sweep", "conversions", "costs", "threads", "overhead", "compiles", "files"
+PARTS = "peers", "views", "crops", "calls", "sweep", "conversions", "costs", "threads", "overhead", "compiles", "files"
 
 Figures = Iterator[tuple[str, str]]  # the name of a marked place on a page, and its text
 
@@ -27,6 +27,7 @@ def write(parts: list[str], transpositions: Path | None) -> None:
         "machine": _machine,
         "peers": _peers,
         "views": lambda: [("views", views.summary(views.measure(range(views.COUNT))))],
+        "crops": lambda: [("crops", crops.summary(crops.measure(range(crops.COUNT))))],
         "calls": lambda: [("calls", calls.summary(calls.measure(range(calls.COUNT))))],
         "sweep": _sweep,
         "conversions": lambda: [
