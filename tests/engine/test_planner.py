@@ -438,7 +438,7 @@ def test_long_mirrored_rows_of_a_wide_table_are_still_shuffled():
     assert copy_plan(view, np.empty(view.shape, "f4")).recipe.name == "vector shuffle"
 
 
-@pytest.mark.parametrize("columns", [8, 26])
+@pytest.mark.parametrize("columns", [8, 40])
 def test_a_pass_down_one_column_leaves_its_lines_in_the_cache_for_the_next(columns):
     view = np.empty((300_000, columns), "f4")[:, :6:2]
     cut = copy_plan(np.empty(view.shape, "f4"), view).blocks
@@ -476,3 +476,23 @@ def test_very_many_or_short_stepped_targets_are_not_prefetched(rows, count, pref
     move = Move(axes, 4, listed=Listed(Axis(count, 4, 0), False, Spacing.EVEN, count))
     prefetch = planner.plan(move, setting(2_000_000)).recipe.prefetch
     assert (prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize(
+    ("stored", "dtype", "crop", "rows"),
+    [
+        ((400_000, 256), "u1", np.s_[:, :60:4], 15),
+        ((200_000, 14), "f8", np.s_[:, :9:3], 3),
+        ((20_000, 52), "c16", np.s_[:, 6::-1], 7),
+    ],
+)
+def test_the_rows_of_a_crop_are_taken_in_order_as_runs(stored, dtype, crop, rows):
+    view = np.empty(stored, dtype)[crop]
+    plan = copy_plan(view, np.empty(view.shape, dtype))
+    assert (plan.recipe.name, plan.grid.rows.size) == ("short runs", rows)
+
+
+@pytest.mark.parametrize(("columns", "prefetches"), [(70, False), (1000, True)])
+def test_stepped_rows_of_a_target_are_prefetched_only_if_they_lie_far_apart(columns, prefetches):
+    view = np.empty((20_000, columns), "f4")[:, :40:2]
+    assert copy_plan(np.empty(view.shape, "f4"), view).blocks.is_brief == prefetches

@@ -52,7 +52,7 @@ def plan(move: Move, setting: Setting) -> Plan:
     streamed = woven and woven.streams and woven.grid.pieces.size == 1 and setting.target_outgrows_cache
     if filled and not streamed:  # which costs 0.35 for 0.55
         return filled
-    if woven and _has_few_steps(woven, width, setting):
+    if woven and _has_few_steps(move, woven, width, setting):
         woven = None
     if woven and not _gather_is_quicker(woven, width, setting):
         return woven
@@ -147,10 +147,14 @@ def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:
     return setting.outgrows_cache
 
 
-def _has_few_steps(woven: Plan, width: int, setting: Setting) -> bool:
-    """A sparse row in a few steps, each of a few elements, takes up to four times as long as those one by one."""
+def _has_few_steps(move: Move, woven: Plan, width: int, setting: Setting) -> bool:
+    """A row in a few steps, each of a few elements, takes up to four times as long as those one by one."""
     rows = woven.grid.rows
-    return setting.sparse and width >= 4 and not woven.grid.cell and rows.size < 4 * abs(rows.source)
+    if woven.grid.cell or woven.grid.pieces.size > 1 or move.cast or move.listed:
+        return False
+    if setting.sparse:
+        return width >= 4 and rows.size < 4 * abs(rows.source)
+    return width in (8, CHUNK) and 4 < rows.size < SHORT_AXIS and rows.source != 0
 
 
 def _gather_is_quicker(woven: Plan, width: int, setting: Setting) -> bool:
@@ -187,8 +191,8 @@ def _runs_are_quicker(gather: Gather, touched: Footprint, inner: Axis, width: in
     if touched.source.size < max(CHUNK, 2 * width):  # reading so little at a time takes 4 to 12 times as long
         return True
     if not gather.width:  # runs also go one by one, and a stage takes up to as long again
-        return setting.sparse or inner.size >= LONG_AXIS
-    return setting.sparse and (width >= 4 or abs(inner.source) >= 8)  # its chunks hold few elements
+        return setting.sparse or inner.size >= (4 if width in (8, CHUNK) else LONG_AXIS)
+    return setting.sparse and (width >= 4 or inner.size * abs(inner.source) > LONG_RUN)  # a cell takes many chunks
 
 
 def _cut(move: Move, recipe: Recipe, grid: Grid, axes: list[Axis], run: int, setting: Setting) -> Blocks:

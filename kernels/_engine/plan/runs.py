@@ -25,9 +25,16 @@ def best(
         return recipe, _turned(grid, others[0], run) if others else grid
     if takes_a_sheet_a_piece(move, axes, run):
         return recipe, Grid(Axis(), grid.rows)
+    if is_lone_and_short and not listed and not move.cast and _has_a_line_a_row(axes):
+        return recipe, grid
     if others and grid.rows.size < min(blocks.SHORT_ROWS if run <= CHUNK else SHORT_AXIS, grid.pieces.size // 4):
         grid = others[0]  # describing a piece for every 20 rows takes 4 times as long, and for every two 25 times
     return recipe, grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
+
+
+def _has_a_line_a_row(axes: list[Axis]) -> bool:
+    """Or two. Going down the columns of such rows leaves memory idle after the first: up to twice as long."""
+    return len(axes) == 2 and LINE <= max(abs(axes[1].source), abs(axes[1].target)) <= 2 * LINE
 
 
 def _turned(unpack: Grid, join: Grid, run: int) -> Grid:
@@ -44,8 +51,8 @@ def is_sparse(move: Move, axes: list[Axis], width: int) -> bool:
     if move.listed or move.cast or width not in (1, 2, 4, 8) or len(grids(axes, None, False)) > 1:
         return False
     sides, target = [stretches(axes, width, "source")], stretches(axes, width, "target")
-    if target.axes and axes[0].target == width and target.axes[0].target >= 8 * LINE:
-        sides.append(target)  # stores wait less than loads: prefetching a stepped or a nearer target adds a sixth
+    if target.axes and target.axes[0].target >= 6 * LINE:
+        sides.append(target)  # stores wait less than loads: prefetching a nearer target adds a sixth
     return any(side.axes and width < side.size < LONG_STRETCH for side in sides)
 
 
@@ -55,7 +62,7 @@ def takes_a_sheet_a_piece(move: Move, axes: list[Axis], run: int) -> bool:
     if move.listed or not others or run > CHUNK or grid.pieces != axes[1] or not grid.rows.source:
         return False
     rows, step = grid.rows, abs(grid.pieces.source)
-    if rows.target > target_size(run, move.cast) or step >= LINE:
+    if rows.target > target_size(run, move.cast) or step > max(run, LINE // 2):
         most = blocks.SHORT_ROWS
     else:  # each row is a stream in the source, and the CPU follows only a few
         most = SHORT_AXIS if step >= CHUNK > run else 0
