@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perf.timing import Call, progress, race, settle, table
+from perf.timing import Call, progress, race, settle, slowest, table
 from unweave import kernels
 
 COUNT = 800
@@ -144,15 +144,11 @@ def _cell(seed: int, number: int) -> Cell:
 def measure(numbers: Iterable[int], seed: int = 0) -> list[Cell]:
     timed = partial(_cell, seed)
     cells = [*map(timed, progress(numbers))]
-    return settle(cells, _worst(cells, RETIMED), timed, "against_numpy")
-
-
-def _worst(cells: list[Cell], count: int) -> list[Cell]:
-    return sorted(cells, key=lambda cell: -cell.against_numpy)[:count]
+    return settle(cells, slowest(cells, RETIMED), timed, "against_numpy")
 
 
 def show(cells: list[Cell], count: int) -> str:
-    worst = _worst(cells, count)
+    worst = slowest(cells, count)
     return "\n\n".join([table(["call", "function", "kind", "whole", "time / NumPy's"], worst), summary(cells)])
 
 

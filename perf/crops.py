@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perf.cases import noise
-from perf.timing import progress, race, settle, table
+from perf.timing import progress, race, settle, slowest, table
 from unweave import kernels
 
 COUNT = 600
@@ -50,7 +50,7 @@ def random_crop(memory: np.ndarray, seed: int, number: int) -> np.ndarray:
 def measure(numbers: Iterable[int], seed: int = 0) -> list[Cell]:
     timed = partial(_cell, noise(LARGEST_STORED), np.ones(LARGEST_STORED, np.uint8), seed)
     cells = [*map(timed, progress(numbers))]
-    return settle(cells, _worst(cells, RETIMED), timed, "against_numpy")
+    return settle(cells, slowest(cells, RETIMED), timed, "against_numpy")
 
 
 def _cell(read: np.ndarray, written: np.ndarray, seed: int, number: int) -> Cell:
@@ -67,13 +67,9 @@ def _cell(read: np.ndarray, written: np.ndarray, seed: int, number: int) -> Cell
     return Cell(number, way, layout, seconds["unweave"] / seconds["NumPy"])
 
 
-def _worst(cells: list[Cell], count: int) -> list[Cell]:
-    return sorted(cells, key=lambda cell: -cell.against_numpy)[:count]
-
-
 def show(cells: list[Cell], count: int) -> str:
     header = ["crop", "way", "element, and shape by strides in bytes", "time / NumPy's"]
-    return "\n\n".join([table(header, _worst(cells, count)), summary(cells)])
+    return "\n\n".join([table(header, slowest(cells, count)), summary(cells)])
 
 
 def summary(cells: list[Cell]) -> str:

@@ -70,6 +70,10 @@ def settle(cells: list[Cell], suspects: list[Cell], retime: Callable[[int], Cell
     return [median(timings.get(cell.number, [cell])) for cell in cells]
 
 
+def slowest(cells: list[Cell], count: int) -> list[Cell]:
+    return sorted(cells, key=lambda cell: -cell.against_numpy)[:count]
+
+
 def turn(call: Call, rewarm: bool = False) -> float:
     """Seconds for a call in a loop. The first meets caches and threads as the previous contender left them."""
     let_threads_rest()

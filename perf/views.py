@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perf.cases import noise
-from perf.timing import progress, race, settle, table, warm_up
+from perf.timing import progress, race, settle, slowest, table, warm_up
 from unweave import kernels
 
 DTYPES = ["u1", "u1", "u2", "u2", "V3", "u4", "u4", "u4", "V6", "u8", "u8", "V12", "c16"]
@@ -90,8 +90,7 @@ def _cell(source: np.ndarray, targets: list[np.ndarray], seed: int, number: int)
 def worst(cells: list[Cell], count: int) -> list[Cell]:
     """The costliest dense views, and then the slowest of all against NumPy."""
     costliest = sorted((cell for cell in cells if cell.dense), key=lambda cell: -cell.cost)
-    slowest = sorted(cells, key=lambda cell: -cell.against_numpy)
-    return list({cell.number: cell for cell in costliest[:count] + slowest[:count]}.values())
+    return list({cell.number: cell for cell in costliest[:count] + slowest(cells, count)}.values())
 
 
 def show(cells: list[Cell], count: int) -> str:

@@ -9,17 +9,7 @@ from .axes import SHORT_AXIS, Axis, Grid, grids, merge
 from .blocks import Blocks
 from .footprints import Footprint, footprint
 from .moves import Move, Setting, Spacing
-from .recipes import (
-    CHUNK,
-    LINE,
-    LONG_RUN,
-    Fill,
-    Gather,
-    Prefetch,
-    Recipe,
-    Weave,
-    target_size,
-)
+from .recipes import CHUNK, LINE, LONG_RUN, Fill, Gather, Prefetch, Recipe, Weave, target_size
 from .staging import Staging
 
 LONG_AXIS = 4 * SHORT_AXIS
