@@ -66,7 +66,9 @@ class Blocks(NamedTuple):
         return math.prod(loop.turns for loop in self.loops)
 
 
-def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Setting, ragged: bool) -> Blocks:
+def cut(
+    recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Setting, ragged: bool, sparse: bool
+) -> Blocks:
     """Blocks for runs of `run` bytes, on average if they are `ragged`, walked in the order of the whole."""
     parts = _parts(recipe, grid, run, setting)
     pieces, rows = _block_shape(recipe, grid, run // parts if _is_repeated(recipe, grid) else run, setting, ragged)
@@ -92,8 +94,7 @@ def cut(recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Set
     loops.append((stride(grid.pieces) * pieces, Loop(grid.pieces.size // pieces, pieces, grid.pieces.size, piece=1)))
     loops.append((0, Loop(parts, 1, parts, part=1)))
     walk = tuple(loop for _, loop in sorted(loops) if loop.turns > 1)
-    looks_on = setting.looks_past_blocks or (setting.sparse and isinstance(recipe, ShortRuns))
-    is_brief = sheeted and size <= BRIEF_BYTES and looks_on
+    is_brief = sheeted and size <= BRIEF_BYTES and (sparse or setting.looks_past_blocks)
     return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief, _inline_below(setting))
 
 

@@ -58,7 +58,6 @@ class Setting(NamedTuple):
     block_bytes: int
     misaligned: bool = False  # the target starts within a line, or listed targets at different places in theirs
     in_order: bool = False  # one thread does one transfer after another
-    sparse: bool = False  # small elements lie in short stretches far apart
 
     def shuffle_vector(self, *sizes: int) -> int:
         """The register for a shuffle whose widths and offsets are `sizes`."""

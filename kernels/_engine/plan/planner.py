@@ -37,16 +37,16 @@ def plan(move: Move, setting: Setting) -> Plan:
         return general_plan(move, setting)
     if not move.cast and runs.takes_a_sheet_a_piece(move, axes, width):
         return general_plan(move, setting)
-    setting = setting._replace(sparse=runs.is_sparse(move, axes, width))
+    sparse = runs.is_sparse(move, axes, width)
     woven, filled = _woven(move, axes, width, setting), _filled(move, axes, width, setting)
     streamed = woven and woven.streams and woven.grid.pieces.size == 1 and setting.target_outgrows_cache
     if filled and not streamed:  # which costs 0.35 for 0.55
         return filled
-    if woven and _has_few_steps(move, woven, width, setting):
+    if woven and _has_few_steps(move, woven, width, sparse):
         woven = None
     if woven and not _gather_is_quicker(woven, width, setting):
         return woven
-    return _gathered(move, axes, width, setting) or woven or general_plan(move, setting)
+    return _gathered(move, axes, width, sparse, setting) or woven or general_plan(move, setting)
 
 
 def general_plan(move: Move, setting: Setting) -> Plan:
@@ -58,7 +58,8 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     streams = setting.outgrows_cache if all(axis.source for axis in axes) else setting.target_outgrows_cache
     streams = streams and run >= LINE
     recipe, grid = runs.best(move._replace(cast=cast), axes, width, run, streams, setting)
-    return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting), streams)
+    cut = _cut(move, recipe, grid, axes, run, setting, sparse=runs.is_sparse(move, axes, width))
+    return Plan(recipe, grid, width, cut, streams)
 
 
 def simplify(move: Move) -> tuple[list[Axis], int]:
@@ -137,12 +138,12 @@ def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:
     return setting.outgrows_cache
 
 
-def _has_few_steps(move: Move, woven: Plan, width: int, setting: Setting) -> bool:
+def _has_few_steps(move: Move, woven: Plan, width: int, sparse: bool) -> bool:
     """A row in a few steps, each of a few elements, takes up to four times as long as those one by one."""
     rows = woven.grid.rows
     if woven.grid.cell or woven.grid.pieces.size > 1 or move.cast or move.listed:
         return False
-    if setting.sparse:
+    if sparse:
         return width >= 4 and rows.size < 4 * abs(rows.source)
     return width in (8, CHUNK) and 4 < rows.size < SHORT_AXIS and rows.source != 0
 
@@ -159,7 +160,7 @@ def _gather_is_quicker(woven: Plan, width: int, setting: Setting) -> bool:
     return 4 * weave.vector <= setting.vector or (sum(weave.widths) < CHUNK and size < blocks.SHEETS_BELOW)
 
 
-def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:
+def _gathered(move: Move, axes: list[Axis], width: int, sparse: bool, setting: Setting) -> Plan | None:
     if move.cast or move.listed or width >= LINE or len(axes) < 2 or axes[0].target != width:
         return None
     transposes = len(grids(axes, None, False)) > 1
@@ -171,22 +172,24 @@ def _gathered(move: Move, axes: list[Axis], width: int, setting: Setting) -> Pla
         return None
     recipe, stage, cut, _ = staging.gathering(axes, width, setting)
     touched = footprint(axes, cut, width, width)
-    if max(axis.size for axis in axes) >= LONG_AXIS and _runs_are_quicker(recipe, touched, axes[0], width, setting):
+    if max(axis.size for axis in axes) >= LONG_AXIS and _runs_are_quicker(recipe, touched, axes[0], width, sparse):
         return None
     return Plan(recipe, Grid(Axis(), Axis()), width, cut, staging=stage, footprint=touched)
 
 
-def _runs_are_quicker(gather: Gather, touched: Footprint, inner: Axis, width: int, setting: Setting) -> bool:
+def _runs_are_quicker(gather: Gather, touched: Footprint, inner: Axis, width: int, sparse: bool) -> bool:
     """Given a long axis for them to go along."""
     if touched.source.size < max(CHUNK, 2 * width):  # reading so little at a time takes 4 to 12 times as long
         return True
     if not gather.width:  # runs also go one by one, and a stage takes up to as long again
-        return setting.sparse or inner.size >= (4 if width in (8, CHUNK) else LONG_AXIS)
-    return setting.sparse and (width >= 4 or inner.size * abs(inner.source) > LONG_RUN)  # a cell takes many chunks
+        return sparse or inner.size >= (4 if width in (8, CHUNK) else LONG_AXIS)
+    return sparse and (width >= 4 or inner.size * abs(inner.source) > LONG_RUN)  # a cell takes many chunks
 
 
-def _cut(move: Move, recipe: Recipe, grid: Grid, axes: list[Axis], run: int, setting: Setting) -> Blocks:
-    return blocks.cut(recipe, grid, axes, run, setting, ragged=move.spacing is Spacing.RAGGED)
+def _cut(
+    move: Move, recipe: Recipe, grid: Grid, axes: list[Axis], run: int, setting: Setting, sparse: bool = False
+) -> Blocks:
+    return blocks.cut(recipe, grid, axes, run, setting, move.spacing is Spacing.RAGGED, sparse)
 
 
 def weaves_pieces(move: Move, setting: Setting) -> bool:

@@ -20,7 +20,7 @@ def best(
     is_lone_and_short = grid.pieces.size == 1 and not others and run < 4 * LINE and not streams
     if not move.cast and not is_lone_and_short and _has_long_runs(move, run, width, setting):
         return LongRuns(), _turned(grid, others[0], run) if others else grid
-    recipe = ShortRuns(move.cast, _prefetch(move, grid, run, setting))
+    recipe = ShortRuns(move.cast, _prefetch(move, grid, run, is_sparse(move, axes, width), setting))
     if run >= LINE:
         return recipe, _turned(grid, others[0], run) if others else grid
     if takes_a_sheet_a_piece(move, axes, run):
@@ -69,18 +69,19 @@ def takes_a_sheet_a_piece(move: Move, axes: list[Axis], run: int) -> bool:
     return rows.size < most and _makes_sheets(move, Grid(Axis(), rows), run)
 
 
-def _prefetch(move: Move, grid: Grid, mean_run: int, setting: Setting) -> Prefetch:
+def _prefetch(move: Move, grid: Grid, mean_run: int, sparse: bool, setting: Setting) -> Prefetch:
+    if sparse:
+        return Prefetch.FAR if setting.looks_past_blocks else Prefetch.NEAR
     if not move.cast and _cpu_follows(move, grid, mean_run, setting):
         return Prefetch.NONE
-    overflows = setting.looks_past_blocks if setting.sparse else setting.outgrows_cache
-    return Prefetch.FAR if overflows else Prefetch.NEAR
+    return Prefetch.FAR if setting.outgrows_cache else Prefetch.NEAR
 
 
 def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> bool:
     """Unaided, the wide pieces of a large block cost 1.2 for 1.9, and a lone piece with small gaps 2.0 for 2.9."""
     if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks:
         return True
-    if setting.sparse or setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
+    if setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
         return False
     if mean_run == CHUNK and not move.listed and not setting.looks_past_blocks:  # one for each adds up to 80%
         return True
