@@ -496,3 +496,11 @@ def test_the_rows_of_a_crop_are_taken_in_order_as_runs(stored, dtype, crop, rows
 def test_stepped_rows_of_a_target_are_prefetched_only_if_they_lie_far_apart(columns, prefetches):
     view = np.empty((20_000, columns), "f4")[:, :40:2]
     assert copy_plan(np.empty(view.shape, "f4"), view).blocks.is_brief == prefetches
+
+
+@pytest.mark.parametrize(("points", "pieces"), [(100, 3), (50, 3), (20, 1)])
+def test_a_batch_of_point_sets_is_read_once(points, pieces):
+    view = np.empty((2000, points, 3)).transpose(0, 2, 1)
+    plan = copy_plan(view, np.empty(view.shape), vector=32, byte_vector=32)
+    assert plan.grid.pieces.size == pieces
+    assert pieces == 3 or len(plan.recipe.cell) == 3 * points

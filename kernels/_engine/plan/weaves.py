@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from .axes import Axis, Grid, fold, grids, narrowed, offsets
+from .axes import SHORT_AXIS, Axis, Grid, fold, grids, narrowed, offsets
 from .blocks import SHEETS_BELOW, WIDE_ELEMENT, Blocks, has_short_pieces
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
@@ -64,10 +64,16 @@ def _cells(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
         )
         widest = min(STEP_BYTES, max(LINE, 4 * size)) if cell else FEW_PIECES // 2 * size
         compact = max(weave.extent, weave.row_bytes) <= widest
-        shared = any(axis.source_order < abs(rows.source) for axis in axes[depth + 1 :])  # so better taken as pieces
-        if step and compact and not shared and not rows.values:
+        if step and compact and not _shares_lines(cell, rows, axes[depth + 1 :]) and not rows.values:
             yield weave, Grid(Axis(), rows, cell=cell)
         size *= rows.size
+
+
+def _shares_lines(cell: Sequence[Axis], rows: Axis, outer: Sequence[Axis]) -> bool:
+    """Then the source would be read several times, and is better taken as pieces: 100 points in 3D take 0.6 as long."""
+    makes_long_pieces = rows.size > 2 and math.prod(axis.size for axis in cell) >= 2 * SHORT_AXIS
+    is_interleaved = makes_long_pieces and all(0 < abs(rows.source) < abs(axis.source) for axis in cell)
+    return is_interleaved or any(axis.source_order < abs(rows.source) for axis in outer)
 
 
 def _largest_cell(width: int, setting: Setting) -> int:
