@@ -504,3 +504,13 @@ def test_a_batch_of_point_sets_is_read_once(points, pieces):
     plan = copy_plan(view, np.empty(view.shape), vector=32, byte_vector=32)
     assert plan.grid.pieces.size == pieces
     assert pieces == 3 or len(plan.recipe.cell) == 3 * points
+
+
+def scattered_matrices(rows, columns, dtype):
+    """Transposed, with their rows far apart."""
+    return np.empty((30, rows, 61, columns), dtype)[:, :, :60].transpose(2, 0, 3, 1)
+
+
+def test_many_pieces_are_tiled_even_if_the_other_side_has_few():
+    view = scattered_matrices(28, 11, "f4")
+    assert copy_plan(view, np.empty(view.shape, "f4"), vector=32, byte_vector=32).recipe.name == "vector tiles"

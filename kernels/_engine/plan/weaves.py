@@ -144,6 +144,9 @@ def _prefers_join(grid: Grid, width: int) -> bool:
 def _prefers_tiles(choices: list[Grid], width: int, setting: Setting) -> bool:
     """Narrow registers are few, and slow to cross chunks: 24 pieces cost 2.5 to 4.5 shuffled and 1.2 to 2.5 tiled."""
     count, joins = min((grid.pieces.size, grid.joins) for grid in choices)
+    compact = [grid for grid in choices if abs(grid.stride_in_whole(grid.rows)) <= FEW_PIECES * width]
+    if count > 4 and compact:  # only these can be shuffled. Tiles of fewer pieces are too narrow to compete
+        count, joins = min((grid.pieces.size, grid.joins) for grid in compact)
     if choices[1:] and width <= 8 and all(grid.rows.size in SMALL_MATRIX for grid in choices):
         return True
     streams_whole_rows = joins and setting.outgrows_cache  # a shuffle does that with no relay
