@@ -514,3 +514,15 @@ def scattered_matrices(rows, columns, dtype):
 def test_many_pieces_are_tiled_even_if_the_other_side_has_few():
     view = scattered_matrices(28, 11, "f4")
     assert copy_plan(view, np.empty(view.shape, "f4"), vector=32, byte_vector=32).recipe.name == "vector tiles"
+
+
+def test_pieces_that_return_to_distant_rows_find_them_in_the_first_cache():
+    view = np.empty((20_000, 40, 16), "u1")[:, :, :6:2].transpose(1, 2, 0)
+    plan = copy_plan(np.empty(view.shape, "u1"), view)
+    assert plan.grid.pieces.size == 3 and plan.blocks.rows <= 256
+
+
+def test_pieces_that_share_the_lines_of_their_target_take_turns():
+    view = np.empty((200_000, 3, 10), "u2")[:, :2, :9:3].transpose(2, 0, 1)
+    cut = copy_plan(np.empty(view.shape, "u2"), view, in_order=True).blocks
+    assert cut.pieces == 2 and cut.rows < 200_000

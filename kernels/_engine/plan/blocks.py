@@ -188,7 +188,8 @@ def _scatters_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Sett
     """Single elements of a few pieces, into gaps. As the cache overflows, taking turns adds up to three quarters."""
     unaided = isinstance(recipe, ShortRuns) and recipe.prefetch is Prefetch.NONE
     may_fit = setting.in_order and not setting.outgrows_cache
-    return unaided and may_fit and grid.pieces.size > 1 and run < min(CHUNK, abs(grid.rows.target))
+    interleaved = not grid.joins and 0 < abs(grid.pieces.target) < abs(grid.rows.target)  # so they share their lines
+    return unaided and may_fit and not interleaved and grid.pieces.size > 1 and run < min(CHUNK, abs(grid.rows.target))
 
 
 def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged: bool) -> tuple[int, int]:
@@ -218,6 +219,9 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged:
         if grid.pieces.size == 1 and run < CHUNK:  # the gaps take up the cache too, and the next block may need them
             widest = max(widest, min(LINE, max(abs(grid.rows.source), abs(grid.rows.target))))
         size = min(size, 8 * most if recipe.prefetch is Prefetch.NONE else most) * run // widest
+        if grid.pieces.size > 1 and run < CHUNK and abs(grid.stride_in_whole(grid.rows)) >= 8 * LINE:
+            # Each piece returns to the lines of these rows. Once they have left the first cache, that adds a third.
+            size = min(size, 2 * SHORT_ROWS * min(pieces, grid.pieces.size) * run)
     if run >= LINE or isinstance(recipe, Weave | LongRuns):
         stretch = max(run, min(PIECE_STRETCH, grid.rows.size * run))
         pieces = min(pieces, max(1, size // stretch // WIDEST_TILE) * WIDEST_TILE)
