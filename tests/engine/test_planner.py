@@ -526,3 +526,31 @@ def test_pieces_that_share_the_lines_of_their_target_take_turns():
     view = np.empty((200_000, 3, 10), "u2")[:, :2, :9:3].transpose(2, 0, 1)
     cut = copy_plan(np.empty(view.shape, "u2"), view, in_order=True).blocks
     assert cut.pieces == 2 and cut.rows < 200_000
+
+
+@pytest.mark.parametrize(
+    ("stored", "crop", "order", "rows"),
+    [
+        ((4000, 30, 48), np.s_[:, :22, :48:3], (2, 1, 0), 16),
+        ((60, 5, 5200), np.s_[:, :, :5100:3], (2, 1, 0), 1700),
+        ((300_000, 36), np.s_[:, :9:3], (1, 0), 3),
+        ((100_000, 3, 20), np.s_[:, :, :3], (0, 2, 1), 3),
+    ],
+)
+def test_a_transposition_into_gaps_finishes_each_line_of_its_target_at_once(stored, crop, order, rows):
+    view = np.empty(stored, "f4")[crop].transpose(order)
+    plan = copy_plan(np.empty(view.shape, "f4"), view)
+    assert (plan.recipe.name, plan.grid.pieces.size, plan.grid.rows.size) == ("short runs", 1, rows)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+def test_a_few_wide_elements_from_each_of_many_places_are_moved_one_by_one(dtype):
+    view = scattered_matrices(32, 9, dtype)
+    plan = copy_plan(view, np.empty(view.shape, dtype))
+    assert (plan.recipe.name, plan.grid.rows.size) == ("short runs", 32)
+
+
+@pytest.mark.parametrize(("rows", "prefetches"), [(20_000, False), (100_000, True)])
+def test_short_stepped_rows_of_a_large_target_prefetch_the_next_block(rows, prefetches):
+    view = np.empty((rows, 70), "f4")[:, :40:2]
+    assert (copy_plan(np.empty(view.shape, "f4"), view).recipe.prefetch is not Prefetch.NONE) == prefetches

@@ -35,7 +35,7 @@ def plan(move: Move, setting: Setting) -> Plan:
     few = math.prod(axis.size for axis in axes) * count < setting.tuning.few_runs * max(1, count // 64)
     if few:  # by the piece beyond 64 of them, so that more inputs never mean another kernel
         return general_plan(move, setting)
-    if not move.cast and runs.takes_a_sheet_a_piece(move, axes, width):
+    if runs.beat_vectors(move, axes, width):
         return general_plan(move, setting)
     sparse = runs.is_sparse(move, axes, width)
     woven, filled = _woven(move, axes, width, setting), _filled(move, axes, width, setting)

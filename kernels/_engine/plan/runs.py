@@ -1,5 +1,8 @@
 """Choose how to take a move as plain runs: row by row or piece by piece, along which axes, and what to prefetch."""
 
+import itertools
+import math
+
 from . import blocks
 from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen
 from .footprints import stretches
@@ -8,6 +11,7 @@ from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, LongRuns, Prefetch, Sho
 from .weaves import LONG_STRETCH
 
 FAR_ROWS = 4 << 10  # bytes apart in the target: a sheet of just a few such rows takes up to 1.6 times as long
+CACHED_ROWS = 4096  # a line for each fits the second cache
 
 
 def best(
@@ -20,21 +24,30 @@ def best(
     is_lone_and_short = grid.pieces.size == 1 and not others and run < 4 * LINE and not streams
     if not move.cast and not is_lone_and_short and _has_long_runs(move, run, width, setting):
         return LongRuns(), _turned(grid, others[0], run) if others else grid
-    recipe = ShortRuns(move.cast, _prefetch(move, grid, run, is_sparse(move, axes, width), setting))
-    if run >= LINE:
-        return recipe, _turned(grid, others[0], run) if others else grid
-    if takes_a_sheet_a_piece(move, axes, run):
-        return recipe, Grid(Axis(), grid.rows)
-    if is_lone_and_short and not listed and not move.cast and _has_a_line_a_row(axes):
-        return recipe, grid
+    if run < LINE:
+        grid = _grid_of_elements(move, axes, run, grid, others)
+    elif others:
+        grid = _turned(grid, others[0], run)
+    return ShortRuns(move.cast, _prefetch(move, grid, run, is_sparse(move, axes, width), setting)), grid
+
+
+def _grid_of_elements(move: Move, axes: list[Axis], run: int, grid: Grid, others: list[Grid]) -> Grid:
+    """For runs of less than a line."""
+    if others and (beat_vectors(move, axes, run) or _follows_its_target(move, axes, run, grid)):
+        return Grid(Axis(), grid.rows)
+    if not (others or move.listed or move.cast) and _columns_are_slower(axes):
+        return grid
     if others and grid.rows.size < min(blocks.SHORT_ROWS if run <= CHUNK else SHORT_AXIS, grid.pieces.size // 4):
         grid = others[0]  # describing a piece for every 20 rows takes 4 times as long, and for every two 25 times
-    return recipe, grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
+    return grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
 
 
-def _has_a_line_a_row(axes: list[Axis]) -> bool:
-    """Or two. Going down the columns of such rows leaves memory idle after the first: up to twice as long."""
-    return len(axes) == 2 and LINE <= max(abs(axes[1].source), abs(axes[1].target)) <= 2 * LINE
+def _columns_are_slower(axes: list[Axis]) -> bool:
+    """Going down them takes up to twice as long if they are many, or if a row is just a line or two."""
+    short = [*itertools.takewhile(lambda axis: axis.size < SHORT_AXIS, axes)]
+    if math.prod(axis.size for axis in short) > SHORT_AXIS and axes[0].size > 2:
+        return True
+    return len(axes) == 2 and LINE <= _widest_stride(axes[1]) <= 2 * LINE
 
 
 def _turned(unpack: Grid, join: Grid, run: int) -> Grid:
@@ -56,17 +69,37 @@ def is_sparse(move: Move, axes: list[Axis], width: int) -> bool:
     return any(side.axes and width < side.size < LONG_STRETCH for side in sides)
 
 
-def takes_a_sheet_a_piece(move: Move, axes: list[Axis], run: int) -> bool:
-    """Short pieces of a transposition with gaps, in the target's order. Tiles or a join take up to twice as long."""
+def beat_vectors(move: Move, axes: list[Axis], run: int) -> bool:
+    """Whether a transposition takes up to twice as long in vector steps as one by one, in the order of its target."""
     grid, *others = grids(axes, None, False)
-    if move.listed or not others or run > CHUNK or grid.pieces != axes[1] or not grid.rows.source:
+    if move.listed or move.cast or not others or run > CHUNK or grid.pieces != axes[1] or not grid.rows.source:
         return False
     rows, step = grid.rows, abs(grid.pieces.source)
-    if rows.target > target_size(run, move.cast) or step > max(run, LINE // 2):
+    if step > LINE // 2 or (run, step) == (8, LINE // 2):  # a tile would hold 16 bytes of a row, at most
         most = blocks.SHORT_ROWS
+    elif run in (8, CHUNK) and grid.pieces.size < SHORT_AXIS < rows.size and abs(rows.source) > LONG_STRETCH:
+        most = 4 * SHORT_AXIS  # a step or two from each of many places
     else:  # each row is a stream in the source, and the CPU follows only a few
         most = SHORT_AXIS if step >= CHUNK > run else 0
-    return rows.size < most and _makes_sheets(move, Grid(Axis(), rows), run)
+    return rows.target == run and rows.size < most and _makes_sheets(move, Grid(Axis(), rows), run)
+
+
+def _follows_its_target(move: Move, axes: list[Axis], run: int, unpack: Grid) -> bool:
+    """Of a transposition. Taken as pieces, it returns to each line of the target, for up to four times as long."""
+    pieces, rows, place = unpack.pieces, unpack.rows, axes.index(unpack.pieces)
+    if run > CHUNK or not rows.source or any(axis.values for axis in axes):
+        return False
+    if abs(pieces.target) <= LINE // 2:  # the columns of small cells are quicker, if those share their lines
+        return pieces.size < SHORT_AXIS and any(_widest_stride(axis) >= LINE for axis in axes[place + 1 : place + 2])
+    if rows.target > target_size(run, move.cast) and rows.size >= 10:
+        return rows.size <= CACHED_ROWS
+    streams = math.prod(axis.size for axis in axes[:place])  # in the source
+    shares_lines = abs(pieces.target) <= streams * LINE
+    return shares_lines and streams <= SHORT_AXIS and (streams > 2 or abs(pieces.target) >= LINE)
+
+
+def _widest_stride(axis: Axis) -> int:
+    return max(abs(axis.source), abs(axis.target))
 
 
 def _prefetch(move: Move, grid: Grid, mean_run: int, sparse: bool, setting: Setting) -> Prefetch:
@@ -83,8 +116,9 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
         return True
     if setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
         return False
-    if mean_run == CHUNK and not move.listed and not setting.looks_past_blocks:  # one for each adds up to 80%
-        return True
+    if mean_run == CHUNK and not move.listed:  # one for each adds up to 80%
+        shares_lines = grid.pieces.size == 1 and grid.rows.target == CHUNK and abs(grid.rows.source) > LINE
+        return not (setting.outgrows_cache if shares_lines else setting.looks_past_blocks)
     if mean_run < CHUNK:
         return move.spacing is not Spacing.RAGGED and _elements_need_no_prefetch(move, grid, setting)
     is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
@@ -93,9 +127,12 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
 
 def _elements_need_no_prefetch(move: Move, grid: Grid, setting: Setting) -> bool:
     """Prefetches add a tenth for a few pieces, and up to as long again for a list of very many or of short targets."""
+    if grid.pieces.size == 1:  # but fetching the block after a brief one saves up to half
+        return grid.rows.size > CACHED_ROWS or not setting.looks_past_blocks
+    if grid.joins:
+        return grid.pieces.size <= 4 and move.listed is not None
     is_splintered = grid.pieces.size > blocks.SHORT_RUN_PIECES or grid.rows.size <= 2 * blocks.SHORT_ROWS
-    fills_a_list = move.listed is not None and not grid.joins
-    return grid.pieces.size <= 4 or (fills_a_list and is_splintered and not setting.outgrows_cache)
+    return grid.pieces.size <= 4 or (move.listed is not None and is_splintered and not setting.outgrows_cache)
 
 
 def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:
