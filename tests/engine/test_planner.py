@@ -554,3 +554,15 @@ def test_a_few_wide_elements_from_each_of_many_places_are_moved_one_by_one(dtype
 def test_short_stepped_rows_of_a_large_target_prefetch_the_next_block(rows, prefetches):
     view = np.empty((rows, 70), "f4")[:, :40:2]
     assert (copy_plan(np.empty(view.shape, "f4"), view).recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize(("rows", "prefetches"), [(500, False), (1500, True)])
+def test_long_mirrored_rows_of_wide_elements_are_prefetched_only_as_the_cache_overflows(rows, prefetches):
+    view = np.empty((rows, 600), "c16")[:, ::-1]
+    assert (copy_plan(view, np.empty(view.shape, "c16")).recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+def test_two_long_pieces_are_not_prefetched_by_tables():
+    view = np.empty((41, 7, 3445), "c16")[:, 1::-1].transpose(2, 0, 1)
+    plan = copy_plan(np.empty(view.shape, "c16"), view)
+    assert plan.recipe.name == "vector tiles" and plan.recipe.prefetch is not Prefetch.LISTED

@@ -105,7 +105,8 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
 def _lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, setting: Setting) -> bool:
     """Tiles narrower than a line miss some lines of the next block: up to 5 for 1.5. Wider ones lose a fifth by it."""
     is_whole = (cut.rows, cut.pieces) == (grid.rows.size, grid.pieces.size)
-    fits = is_whole and cut.rows * cut.pieces * run <= 4 * blocks.BRIEF_BYTES
+    most = blocks.BRIEF_BYTES * (4 if grid.pieces.size > 2 else 1)  # the tables of two long pieces add half
+    fits = is_whole and cut.rows * cut.pieces * run <= most
     return fits and weave.tiled and weave.row_bytes < LINE and not move.listed and setting.looks_past_blocks
 
 
@@ -127,7 +128,9 @@ def _prefetching_pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
     if len(weave.offsets) > 1:  # for a tile that finds just two pieces in a line, it costs 4.2 for 3.2
         return len(weave.offsets) > 2 or abs(weave.lane_step) <= weave.widths[0]
     # In the cache the CPU follows a lone piece by itself, a tenth faster, but not from one brief block to the next.
-    return setting.outgrows_cache or cut.is_brief
+    # Long rows of wide elements already move as fast as the cache, until it begins to overflow.
+    keeps_up = weave.widths[0] >= blocks.WIDE_ELEMENT and not weave.cell and not has_short_rows
+    return setting.outgrows_cache or (cut.is_brief and not (keeps_up and 4 * setting.written < setting.cache))
 
 
 def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:
