@@ -566,3 +566,14 @@ def test_two_long_pieces_are_not_prefetched_by_tables():
     view = np.empty((41, 7, 3445), "c16")[:, 1::-1].transpose(2, 0, 1)
     plan = copy_plan(np.empty(view.shape, "c16"), view)
     assert plan.recipe.name == "vector tiles" and plan.recipe.prefetch is not Prefetch.LISTED
+
+
+@pytest.mark.parametrize(("columns", "kernel"), [(4, "short runs"), (60, "short runs"), (200, "vector shuffle")])
+def test_short_mirrored_rows_of_wide_elements_are_runs(columns, kernel):
+    view = np.empty((100_000 // columns, 9 * columns), "c16")[:, columns - 1 :: -1]
+    assert copy_plan(view, np.empty(view.shape, "c16")).recipe.name == kernel
+
+
+def test_a_few_scattered_elements_of_each_row_are_not_staged():
+    view = np.empty((100_000, 2, 13))[:, :, :8:4].transpose(0, 2, 1)
+    assert copy_plan(view, np.empty(view.shape)).staging is None

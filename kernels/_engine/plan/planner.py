@@ -42,7 +42,7 @@ def plan(move: Move, setting: Setting) -> Plan:
     streamed = woven and woven.streams and woven.grid.pieces.size == 1 and setting.target_outgrows_cache
     if filled and not streamed:  # which costs 0.35 for 0.55
         return filled
-    if woven and _has_few_steps(move, woven, width, sparse):
+    if woven and _has_few_steps(move, woven, width, sparse, setting):
         woven = None
     if woven and not _gather_is_quicker(woven, width, setting):
         return woven
@@ -141,14 +141,15 @@ def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:
     return setting.outgrows_cache
 
 
-def _has_few_steps(move: Move, woven: Plan, width: int, sparse: bool) -> bool:
+def _has_few_steps(move: Move, woven: Plan, width: int, sparse: bool, setting: Setting) -> bool:
     """A row in a few steps, each of a few elements, takes up to four times as long as those one by one."""
     rows = woven.grid.rows
     if woven.grid.cell or woven.grid.pieces.size > 1 or move.cast or move.listed:
         return False
     if sparse:
         return width >= 4 and rows.size < 4 * abs(rows.source)
-    return width in (8, CHUNK) and 4 < rows.size < SHORT_AXIS and rows.source != 0
+    most = blocks.SHORT_ROWS if width == CHUNK and not setting.looks_past_blocks else SHORT_AXIS
+    return width in (8, CHUNK) and 4 <= rows.size < most and rows.source != 0
 
 
 def _gather_is_quicker(woven: Plan, width: int, setting: Setting) -> bool:
@@ -175,17 +176,19 @@ def _gathered(move: Move, axes: list[Axis], width: int, sparse: bool, setting: S
         return None
     recipe, stage, cut, _ = staging.gathering(axes, width, setting)
     touched = footprint(axes, cut, width, width)
-    if max(axis.size for axis in axes) >= LONG_AXIS and _runs_are_quicker(recipe, touched, axes[0], width, sparse):
+    if max(axis.size for axis in axes) >= LONG_AXIS and _runs_are_quicker(recipe, touched, axes, width, sparse):
         return None
     return Plan(recipe, Grid(Axis(), Axis()), width, cut, staging=stage, footprint=touched)
 
 
-def _runs_are_quicker(gather: Gather, touched: Footprint, inner: Axis, width: int, sparse: bool) -> bool:
+def _runs_are_quicker(gather: Gather, touched: Footprint, axes: list[Axis], width: int, sparse: bool) -> bool:
     """Given a long axis for them to go along."""
+    inner, in_order = axes[0], axes == sorted(axes, key=lambda axis: axis.source_order)
     if touched.source.size < max(CHUNK, 2 * width):  # reading so little at a time takes 4 to 12 times as long
         return True
     if not gather.width:  # runs also go one by one, and a stage takes up to as long again
-        return sparse or inner.size >= (4 if width in (8, CHUNK) else LONG_AXIS)
+        stages_in_vain = width in (1, 2, 4, 8) and (in_order or touched.source.size < LINE)
+        return sparse or stages_in_vain or inner.size >= (4 if width in (8, CHUNK) else LONG_AXIS)
     return sparse and (width >= 4 or inner.size * abs(inner.source) > LONG_RUN)  # a cell takes many chunks
 
 
