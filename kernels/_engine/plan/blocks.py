@@ -30,6 +30,7 @@ WIDE_ELEMENT = 8  # bytes, from which tiles gain from few pieces at a time even 
 OPEN_PIECES = 256  # of very many long ones: a thousand at a time cost 1.3 to 2.4, and these 0.9 to 1.9
 PIECE_STRETCH = 2 << 10  # of each piece in a block: on two threads a line costs 3 to 4, and this 1 to 1.6
 SHORT_ROWS = 128  # repay describing a piece of short runs, where 16 take up to four times as long
+CACHED_ROWS = 4096  # a line for each fits the second cache
 SHORT_RUN_PIECES = 64  # in a block of short runs
 WIDEST_TILE = 64  # pieces
 CACHE_WAYS = 8  # lines in a set of the first cache, at the least

@@ -4,7 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from . import blocks, runs, staging, weaves
+from . import blocks, prefetching, runs, staging, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, merge
 from .blocks import Blocks
 from .footprints import Footprint, footprint
@@ -37,7 +37,7 @@ def plan(move: Move, setting: Setting) -> Plan:
         return general_plan(move, setting)
     if runs.beat_vectors(move, axes, width):
         return general_plan(move, setting)
-    sparse = runs.is_sparse(move, axes, width)
+    sparse = prefetching.is_sparse(move, axes, width)
     woven, filled = _woven(move, axes, width, setting), _filled(move, axes, width, setting)
     streamed = woven and woven.streams and woven.grid.pieces.size == 1 and setting.target_outgrows_cache
     if filled and not streamed:  # which costs 0.35 for 0.55
@@ -58,7 +58,7 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     streams = setting.outgrows_cache if all(axis.source for axis in axes) else setting.target_outgrows_cache
     streams = streams and run >= LINE
     recipe, grid = runs.best(move._replace(cast=cast), axes, width, run, streams, setting)
-    cut = _cut(move, recipe, grid, axes, run, setting, sparse=runs.is_sparse(move, axes, width))
+    cut = _cut(move, recipe, grid, axes, run, setting, sparse=prefetching.is_sparse(move, axes, width))
     return Plan(recipe, grid, width, cut, streams)
 
 
@@ -95,42 +95,11 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     cut = _cut(move, weave, grid, axes, mean_run, setting)
     streams = _streams(grid, cut, setting)
     relay = weaves.relay_bytes(move, weave, grid, cut, setting) if streams and setting.outgrows_cache else 0
-    if not relay and _lists_lines(move, weave, grid, cut, run, setting):
+    if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
-    weave = weave._replace(relays=relay > 0, prefetch=_prefetch(weave, cut, setting))
+    weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(weave, cut, setting))
     return Plan(weave, grid, run, cut, streams, relay)
-
-
-def _lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, setting: Setting) -> bool:
-    """Tiles narrower than a line miss some lines of the next block: up to 5 for 1.5. Wider ones lose a fifth by it."""
-    is_whole = (cut.rows, cut.pieces) == (grid.rows.size, grid.pieces.size)
-    most = blocks.BRIEF_BYTES * (4 if grid.pieces.size > 2 else 1)  # the tables of two long pieces add half
-    fits = is_whole and cut.rows * cut.pieces * run <= most
-    return fits and weave.tiled and weave.row_bytes < LINE and not move.listed and setting.looks_past_blocks
-
-
-def _prefetch(weave: Weave, cut: Blocks, setting: Setting) -> Prefetch:
-    if not _prefetching_pays(weave, cut, setting):
-        return Prefetch.NONE
-    if weave.widths[0] >= blocks.WIDE_ELEMENT and not setting.looks_past_blocks:
-        return Prefetch.NEAR  # these wait for their stores, and a small move is near already: 1.2 for 1.6
-    return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
-
-
-def _prefetching_pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
-    has_short_rows = cut.rows * abs(weave.pitch) < blocks.SHEETS_BELOW
-    if cut.sheets and has_short_rows and not weave.tiled and not setting.looks_past_blocks:
-        return False  # short rows may run against their sheets: 9 for 4. Fetching the next block adds a sixth
-    has_gaps = weave.row_bytes >= weave.extent + LINE  # which it would fetch too: 5.0 for 2.5
-    if has_gaps and (len(weave.offsets) == 1 or weave.row_bytes >= 2 * LINE):
-        return False
-    if len(weave.offsets) > 1:  # for a tile that finds just two pieces in a line, it costs 4.2 for 3.2
-        return len(weave.offsets) > 2 or abs(weave.lane_step) <= weave.widths[0]
-    # In the cache the CPU follows a lone piece by itself, a tenth faster, but not from one brief block to the next.
-    # Long rows of wide elements already move as fast as the cache, until it begins to overflow.
-    keeps_up = weave.widths[0] >= blocks.WIDE_ELEMENT and not weave.cell and not has_short_rows
-    return setting.outgrows_cache or (cut.is_brief and not (keeps_up and 4 * setting.written < setting.cache))
 
 
 def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:

@@ -1,17 +1,15 @@
-"""Choose how to take a move as plain runs: row by row or piece by piece, along which axes, and what to prefetch."""
+"""Choose how to take a move as plain runs: row by row or piece by piece, and along which axes."""
 
 import itertools
 import math
 
-from . import blocks
+from . import blocks, prefetching
 from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen
-from .footprints import stretches
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, LongRuns, Prefetch, ShortRuns, target_size
+from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, LongRuns, ShortRuns, target_size
 from .weaves import LONG_STRETCH
 
 FAR_ROWS = 4 << 10  # bytes apart in the target: a sheet of just a few such rows takes up to 1.6 times as long
-CACHED_ROWS = 4096  # a line for each fits the second cache
 
 
 def best(
@@ -28,7 +26,8 @@ def best(
         grid = _grid_of_elements(move, axes, run, grid, others)
     elif others:
         grid = _turned(grid, others[0], run)
-    return ShortRuns(move.cast, _prefetch(move, grid, run, is_sparse(move, axes, width), setting)), grid
+    sparse = prefetching.is_sparse(move, axes, width)
+    return ShortRuns(move.cast, prefetching.for_runs(move, grid, run, sparse, setting)), grid
 
 
 def _grid_of_elements(move: Move, axes: list[Axis], run: int, grid: Grid, others: list[Grid]) -> Grid:
@@ -59,16 +58,6 @@ def _turned(unpack: Grid, join: Grid, run: int) -> Grid:
     return unpack
 
 
-def is_sparse(move: Move, axes: list[Axis], width: int) -> bool:
-    """Such as a few stepped or mirrored columns of a wide table. The CPU does not find their next row by itself."""
-    if move.listed or move.cast or width not in (1, 2, 4, 8) or len(grids(axes, None, False)) > 1:
-        return False
-    sides, target = [stretches(axes, width, "source")], stretches(axes, width, "target")
-    if target.axes and target.axes[0].target >= 6 * LINE:
-        sides.append(target)  # stores wait less than loads: prefetching a nearer target adds a sixth
-    return any(side.axes and width < side.size < LONG_STRETCH for side in sides)
-
-
 def beat_vectors(move: Move, axes: list[Axis], run: int) -> bool:
     """Whether a transposition takes up to twice as long in vector steps as one by one, in the order of its target."""
     grid, *others = grids(axes, None, False)
@@ -92,7 +81,7 @@ def _follows_its_target(move: Move, axes: list[Axis], run: int, unpack: Grid) ->
     if abs(pieces.target) <= LINE // 2:  # the columns of small cells are quicker, if those share their lines
         return pieces.size < SHORT_AXIS and any(_widest_stride(axis) >= LINE for axis in axes[place + 1 : place + 2])
     if rows.target > target_size(run, move.cast) and rows.size >= 10:
-        return rows.size <= CACHED_ROWS
+        return rows.size <= blocks.CACHED_ROWS
     streams = math.prod(axis.size for axis in axes[:place])  # in the source
     shares_lines = abs(pieces.target) <= streams * LINE
     return shares_lines and streams <= SHORT_AXIS and (streams > 2 or abs(pieces.target) >= LINE)
@@ -100,39 +89,6 @@ def _follows_its_target(move: Move, axes: list[Axis], run: int, unpack: Grid) ->
 
 def _widest_stride(axis: Axis) -> int:
     return max(abs(axis.source), abs(axis.target))
-
-
-def _prefetch(move: Move, grid: Grid, mean_run: int, sparse: bool, setting: Setting) -> Prefetch:
-    if sparse:
-        return Prefetch.FAR if setting.looks_past_blocks else Prefetch.NEAR
-    if not move.cast and _cpu_follows(move, grid, mean_run, setting):
-        return Prefetch.NONE
-    return Prefetch.FAR if setting.outgrows_cache else Prefetch.NEAR
-
-
-def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> bool:
-    """Unaided, the wide pieces of a large block cost 1.2 for 1.9, and a lone piece with small gaps 2.0 for 2.9."""
-    if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks:
-        return True
-    if setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
-        return False
-    if mean_run == CHUNK and not move.listed:  # one for each adds up to 80%
-        shares_lines = grid.pieces.size == 1 and grid.rows.target == CHUNK and abs(grid.rows.source) > LINE
-        return not (setting.outgrows_cache if shares_lines else setting.looks_past_blocks)
-    if mean_run < CHUNK:
-        return move.spacing is not Spacing.RAGGED and _elements_need_no_prefetch(move, grid, setting)
-    is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
-    return grid.pieces.size == 1 and is_long and mean_run >= LONG_RUN and abs(grid.rows.source) <= 2 * mean_run
-
-
-def _elements_need_no_prefetch(move: Move, grid: Grid, setting: Setting) -> bool:
-    """Prefetches add a tenth for a few pieces, and up to as long again for a list of very many or of short targets."""
-    if grid.pieces.size == 1:  # but fetching the block after a brief one saves up to half
-        return grid.rows.size > CACHED_ROWS or not setting.looks_past_blocks
-    if grid.joins:
-        return grid.pieces.size <= 4 and move.listed is not None
-    is_splintered = grid.pieces.size > blocks.SHORT_RUN_PIECES or grid.rows.size <= 2 * blocks.SHORT_ROWS
-    return grid.pieces.size <= 4 or (move.listed is not None and is_splintered and not setting.outgrows_cache)
 
 
 def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:

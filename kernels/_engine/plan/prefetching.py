@@ -1,0 +1,83 @@
+"""Choose what a mover prefetches, and when to leave that to the CPU."""
+
+from . import blocks
+from .axes import Axis, Grid, grids
+from .blocks import Blocks
+from .footprints import stretches
+from .moves import Move, Setting, Spacing
+from .recipes import CHUNK, LINE, LONG_RUN, Prefetch, Weave
+from .weaves import LONG_STRETCH
+
+
+def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, setting: Setting) -> bool:
+    """Tiles narrower than a line miss some lines of the next block: up to 5 for 1.5. Wider ones lose a fifth by it."""
+    is_whole = (cut.rows, cut.pieces) == (grid.rows.size, grid.pieces.size)
+    most = blocks.BRIEF_BYTES * (4 if grid.pieces.size > 2 else 1)  # the tables of two long pieces add half
+    fits = is_whole and cut.rows * cut.pieces * run <= most
+    return fits and weave.tiled and weave.row_bytes < LINE and not move.listed and setting.looks_past_blocks
+
+
+def for_weave(weave: Weave, cut: Blocks, setting: Setting) -> Prefetch:
+    if not _pays(weave, cut, setting):
+        return Prefetch.NONE
+    if weave.widths[0] >= blocks.WIDE_ELEMENT and not setting.looks_past_blocks:
+        return Prefetch.NEAR  # these wait for their stores, and a small move is near already: 1.2 for 1.6
+    return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
+
+
+def _pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
+    has_short_rows = cut.rows * abs(weave.pitch) < blocks.SHEETS_BELOW
+    if cut.sheets and has_short_rows and not weave.tiled and not setting.looks_past_blocks:
+        return False  # short rows may run against their sheets: 9 for 4. Fetching the next block adds a sixth
+    has_gaps = weave.row_bytes >= weave.extent + LINE  # which it would fetch too: 5.0 for 2.5
+    if has_gaps and (len(weave.offsets) == 1 or weave.row_bytes >= 2 * LINE):
+        return False
+    if len(weave.offsets) > 1:  # for a tile that finds just two pieces in a line, it costs 4.2 for 3.2
+        return len(weave.offsets) > 2 or abs(weave.lane_step) <= weave.widths[0]
+    # In the cache the CPU follows a lone piece by itself, a tenth faster, but not from one brief block to the next.
+    # Long rows of wide elements already move as fast as the cache, until it begins to overflow.
+    keeps_up = weave.widths[0] >= blocks.WIDE_ELEMENT and not weave.cell and not has_short_rows
+    return setting.outgrows_cache or (cut.is_brief and not (keeps_up and 4 * setting.written < setting.cache))
+
+
+def is_sparse(move: Move, axes: list[Axis], width: int) -> bool:
+    """Such as a few stepped or mirrored columns of a wide table. The CPU does not find their next row by itself."""
+    if move.listed or move.cast or width not in (1, 2, 4, 8) or len(grids(axes, None, False)) > 1:
+        return False
+    sides, target = [stretches(axes, width, "source")], stretches(axes, width, "target")
+    if target.axes and target.axes[0].target >= 6 * LINE:
+        sides.append(target)  # stores wait less than loads: prefetching a nearer target adds a sixth
+    return any(side.axes and width < side.size < LONG_STRETCH for side in sides)
+
+
+def for_runs(move: Move, grid: Grid, mean_run: int, sparse: bool, setting: Setting) -> Prefetch:
+    if sparse:
+        return Prefetch.FAR if setting.looks_past_blocks else Prefetch.NEAR
+    if not move.cast and _cpu_follows(move, grid, mean_run, setting):
+        return Prefetch.NONE
+    return Prefetch.FAR if setting.outgrows_cache else Prefetch.NEAR
+
+
+def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> bool:
+    """Unaided, the wide pieces of a large block cost 1.2 for 1.9, and a lone piece with small gaps 2.0 for 2.9."""
+    if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks:
+        return True
+    if setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
+        return False
+    if mean_run == CHUNK and not move.listed:  # one for each adds up to 80%
+        shares_lines = grid.pieces.size == 1 and grid.rows.target == CHUNK and abs(grid.rows.source) > LINE
+        return not (setting.outgrows_cache if shares_lines else setting.looks_past_blocks)
+    if mean_run < CHUNK:
+        return move.spacing is not Spacing.RAGGED and _elements_need_no_prefetch(move, grid, setting)
+    is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
+    return grid.pieces.size == 1 and is_long and mean_run >= LONG_RUN and abs(grid.rows.source) <= 2 * mean_run
+
+
+def _elements_need_no_prefetch(move: Move, grid: Grid, setting: Setting) -> bool:
+    """Prefetches add a tenth for a few pieces, and up to as long again for a list of very many or of short targets."""
+    if grid.pieces.size == 1:  # but fetching the block after a brief one saves up to half
+        return grid.rows.size > blocks.CACHED_ROWS or not setting.looks_past_blocks
+    if grid.joins:
+        return grid.pieces.size <= 4 and move.listed is not None
+    is_splintered = grid.pieces.size > blocks.SHORT_RUN_PIECES or grid.rows.size <= 2 * blocks.SHORT_ROWS
+    return grid.pieces.size <= 4 or (move.listed is not None and is_splintered and not setting.outgrows_cache)
