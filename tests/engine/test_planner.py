@@ -577,3 +577,19 @@ def test_short_mirrored_rows_of_wide_elements_are_runs(columns, kernel):
 def test_a_few_scattered_elements_of_each_row_are_not_staged():
     view = np.empty((100_000, 2, 13))[:, :, :8:4].transpose(0, 2, 1)
     assert copy_plan(view, np.empty(view.shape)).staging is None
+
+
+@pytest.mark.parametrize(
+    ("width", "vector", "cache", "piece_bytes"),
+    [
+        (3, 32, 32 << 20, 48),
+        (3, 32, 1 << 20, 192),
+        (3, 64, 32 << 20, 192),
+        (1, 32, 32 << 20, 32),
+        (8, 32, 32 << 20, 64),
+    ],
+)
+def test_tiles_in_narrow_registers_write_whole_lines_only_if_they_must(width, vector, cache, piece_bytes):
+    view = np.empty((1000, 1500), f"V{width}").T
+    recipe = copy_plan(view, np.empty(view.shape, view.dtype), vector=vector, byte_vector=vector, cache=cache).recipe
+    assert recipe.tiled and recipe.target_bytes == piece_bytes

@@ -202,6 +202,9 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         return None
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
     lanes, most = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES
+    if setting.vector < LINE and not setting.outgrows_cache and not move.cast:
+        unit, most = _within_narrow_registers(grid, width)
+        rows, vector = min(rows, unit // math.gcd(unit, width)), min(vector, unit)
     # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
     if pitch % 1024 == 0 and width <= 2 and grid.joins:  # costs 1.5 to 2.5 from memory, not 3 to 10
         most, rows, vector = LINE, min(rows, 32 // width), min(vector, 32)
@@ -224,6 +227,13 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         folds_rows=bool(grid.folded_rows),
         skips=move.spacing is Spacing.SKIPPING,
     )
+
+
+def _within_narrow_registers(grid: Grid, width: int) -> tuple[int, int]:
+    """What a piece gets a multiple of in a step, and the most lanes. Only streaming needs whole lines, which spill."""
+    if width.bit_count() > 1:  # turning an RGB image costs 2.5 for 3.8
+        return max(CHUNK, power_of_two_above(width)), TILE_LANES if grid.joins else 4
+    return LINE // 2 if width <= 2 and not grid.joins else LINE, TILE_LANES  # a tenth less, but more for wider ones
 
 
 def targets_collide(grid: Grid) -> bool:
