@@ -593,3 +593,9 @@ def test_tiles_in_narrow_registers_write_whole_lines_only_if_they_must(width, ve
     view = np.empty((1000, 1500), f"V{width}").T
     recipe = copy_plan(view, np.empty(view.shape, view.dtype), vector=vector, byte_vector=vector, cache=cache).recipe
     assert recipe.tiled and recipe.target_bytes == piece_bytes
+
+
+@pytest.mark.parametrize(("rows", "pieces"), [(512, 6), (500, 12)])
+def test_a_dozen_colliding_targets_are_taken_in_halves_beside_narrow_registers(rows, pieces):
+    move = Move((Axis(rows, 128 * 12, 128), Axis(12, 128, 128 * rows)), 128)
+    assert planner.plan(move, setting(move.size, vector=32, byte_vector=32)).blocks.pieces == pieces

@@ -170,10 +170,16 @@ def sheet_offsets(sheets: Sequence[Loop]) -> np.ndarray:
     return found
 
 
-def _targets_evict_each_other(grid: Grid) -> bool:
-    """They are many, or may share a set of the cache, as separate arrays do. That takes up to four times as long."""
-    crowded = grid.pieces.size > 6 * CACHE_WAYS or grid.pieces.target % 2048 == 0
-    return crowded and grid.pieces.size >= 2 * CACHE_WAYS and not grid.joins
+def _targets_at_a_time(grid: Grid, run: int, setting: Setting) -> int:
+    """Many evict each other, as do those in one set of the cache, such as separate arrays: up to four times as long."""
+    count = grid.pieces.size
+    crowded = count > 6 * CACHE_WAYS or grid.pieces.target % 2048 == 0
+    if not crowded or grid.joins or count <= CACHE_WAYS:
+        return count
+    if count >= 2 * CACHE_WAYS:
+        return CACHE_WAYS
+    has_few_ways = setting.vector < LINE  # most CPUs with wider registers have twelve
+    return count // 2 if has_few_ways and run <= 4 * LINE else count  # which costs 1.4 for 2.0
 
 
 def _joins_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged: bool) -> bool:
@@ -208,8 +214,8 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged:
         return 1, grid.rows.size
     elif run >= LINE or not isinstance(recipe, ShortRuns):
         pieces = max(1, min(pieces, size // run))
-        if run <= MEMCPY_FROM and _targets_evict_each_other(grid) and not setting.outgrows_cache:
-            pieces = min(pieces, CACHE_WAYS)
+        if run <= MEMCPY_FROM and not setting.outgrows_cache:
+            pieces = min(pieces, _targets_at_a_time(grid, run, setting))
         if isinstance(recipe, ShortRuns):  # it takes one piece at a time, which needs rows to prefetch along
             pieces = min(pieces, 2 * CACHE_WAYS)
     else:
