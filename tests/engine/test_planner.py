@@ -582,7 +582,7 @@ def test_a_few_scattered_elements_of_each_row_are_not_staged():
 @pytest.mark.parametrize(
     ("width", "vector", "cache", "piece_bytes"),
     [
-        (3, 32, 32 << 20, 48),
+        (3, 32, 32 << 20, 96),
         (3, 32, 1 << 20, 192),
         (3, 64, 32 << 20, 192),
         (1, 32, 32 << 20, 32),
@@ -599,3 +599,10 @@ def test_tiles_in_narrow_registers_write_whole_lines_only_if_they_must(width, ve
 def test_a_dozen_colliding_targets_are_taken_in_halves_beside_narrow_registers(rows, pieces):
     move = Move((Axis(rows, 128 * 12, 128), Axis(12, 128, 128 * rows)), 128)
     assert planner.plan(move, setting(move.size, vector=32, byte_vector=32)).blocks.pieces == pieces
+
+
+@pytest.mark.parametrize(("width", "count", "piece_bytes"), [(1, 3, 64), (1, 11, 32), (6, 6, 48)])
+def test_only_shuffles_that_would_spill_narrow_registers_take_shorter_steps(width, count, piece_bytes):
+    view = np.empty((100_000, count), f"V{width}").T
+    recipe = copy_plan(view, np.empty(view.shape, view.dtype), vector=32, byte_vector=32).recipe
+    assert not recipe.tiled and recipe.target_bytes == piece_bytes

@@ -107,6 +107,25 @@ def fill(dtype):
     return move
 
 
+def cached(move):
+    """Nothing is streamed, so narrow registers take short steps."""
+
+    def unstreamed(memory, rows):
+        with as_if_large(stream_from_cache_share=1):
+            move(memory, rows)
+
+    return unstreamed
+
+
+def into_gaps(dtype, count):
+    def move(memory, rows):
+        x = memory.noise((count, rows), dtype).T
+        out = memory.place((rows * count,), dtype, 3).reshape(rows, count)
+        assert_same(kernels.copy(x, out=out), x)
+
+    return move
+
+
 def scrambled(x):
     return x[..., ::-1].transpose(5, 2, 1, 4, 3, 0, 6)
 
@@ -119,6 +138,9 @@ KERNELS = {
     "shuffle-3": (pieces("u1", 3), SHUFFLE, lambda plan: plan.recipe.widths == (1, 1, 1)),
     "shuffle-7": (pieces("u4", 7), SHUFFLE, lambda plan: len(plan.recipe.offsets) == 7),
     "shuffle-padded": (pieces("V6", 5), SHUFFLE, lambda plan: plan.width == 6),
+    "shuffle-cached": (cached(pieces("u1", 11)), SHUFFLE, lambda plan: not plan.streams),
+    "shuffle-cached-padded": (cached(pieces("V6", 7)), SHUFFLE, lambda plan: not plan.streams),
+    "shuffle-cached-wide": (cached(pieces("V20", 5)), SHUFFLE, lambda plan: not plan.streams),
     "shuffle-gap": (pieces("u1", 3, gap=1), SHUFFLE, lambda plan: plan.recipe.pitch == 4),
     "shuffle-reversed": (pieces("u1", 3, view=np.s_[:, ::-1]), SHUFFLE, lambda plan: plan.recipe.lead == 2),
     "shuffle-mirrored": (pieces("u2", 3, view=np.s_[::-1]), SHUFFLE, lambda plan: plan.recipe.pitch < 0),
@@ -166,6 +188,9 @@ KERNELS = {
     "tiles-4": (pieces("u4", 48), TILES, lambda plan: plan.width == 4),
     "tiles-wide": (pieces("u8", 72), TILES, lambda plan: plan.width == 8),
     "tiles-padded": (pieces("V12", 19), TILES, lambda plan: plan.width == 12),
+    "tiles-cached": (cached(pieces("u1", 35)), TILES, lambda plan: not plan.streams),
+    "tiles-cached-pixels": (cached(pieces("V3", 19)), TILES, lambda plan: not plan.streams),
+    "tiles-cached-padded": (cached(pieces("V12", 19)), TILES, lambda plan: not plan.streams),
     "tiles-crowded": (pieces("u1", 130, gap=1024 - 130), TILES, lambda plan: len(plan.recipe.offsets) == 64),
     "tiles-gap": (pieces("u2", 37, gap=3, view=np.s_[:, ::-1]), TILES, lambda plan: plan.recipe.lane_step < 0),
     "tiles-converting": (pieces("i2", 33, to="f8"), TILES, lambda plan: plan.recipe.cast),
@@ -201,6 +226,7 @@ KERNELS = {
         SHORT,
         lambda plan: plan.blocks.sheets,
     ),
+    "short-runs-transposed": (into_gaps("u4", 13), SHORT, lambda plan: plan.grid.rows.size == 13),
     "short-runs-ragged": (ragged((1, 2, 7, 13, 0, 30, 70)), SHORT, lambda plan: plan.grid.pieces.size == 6),
     "short-runs-converting": (
         view("f4", (3,), lambda x: x, to="u1", mean=3),

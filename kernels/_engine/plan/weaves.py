@@ -166,6 +166,20 @@ def _step(move: Move, grid: Grid, widths: tuple[int, ...], vector: int) -> tuple
     return 0, 0
 
 
+def _shortens_steps(move: Move, setting: Setting) -> bool:
+    """Whole lines of many pieces spill narrow registers, and only streaming needs them."""
+    return setting.vector < LINE and not setting.outgrows_cache and not move.cast
+
+
+def _shortened(grid: Grid, width: int, rows: int, vector: int) -> tuple[int, int]:
+    """That saves a tenth for the smallest elements, and a third for padded ones, as in turning an RGB image."""
+    if width.bit_count() > 1:
+        unit = CHUNK if 3 < width < CHUNK else LINE // 2
+    else:
+        unit = LINE // 2 if width <= 2 and not grid.joins else LINE
+    return min(rows, unit // math.gcd(unit, width)), min(vector, unit)
+
+
 def _shuffle(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     lane, pitch, count = grid.stride_in_whole(grid.pieces), grid.stride_in_whole(grid.rows), grid.pieces.size
     if move.listed and move.listed.spans:
@@ -177,6 +191,8 @@ def _shuffle(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | No
         starts, widths = tuple(index * lane for index in range(count)), (width,) * count
         widest_row = width * (FEW_PIECES if width.bit_count() == 1 else FEW_PIECES // 2)
     rows, vector = _step(move, grid, widths, setting.shuffle_vector(pitch, *widths, *starts))
+    if _shortens_steps(move, setting) and set(widths) == {width} and rows * sum(widths) > 6 * LINE:
+        rows, vector = _shortened(grid, width, rows, vector)
     weave = Weave(
         joins=grid.joins,
         tiled=False,
@@ -202,9 +218,9 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         return None
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
     lanes, most = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES
-    if setting.vector < LINE and not setting.outgrows_cache and not move.cast:
-        unit, most = _within_narrow_registers(grid, width)
-        rows, vector = min(rows, unit // math.gcd(unit, width)), min(vector, unit)
+    if _shortens_steps(move, setting):
+        rows, vector = _shortened(grid, width, rows, vector)
+        most = 4 if width == 3 and not grid.joins else most
     # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
     if pitch % 1024 == 0 and width <= 2 and grid.joins:  # costs 1.5 to 2.5 from memory, not 3 to 10
         most, rows, vector = LINE, min(rows, 32 // width), min(vector, 32)
@@ -227,13 +243,6 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         folds_rows=bool(grid.folded_rows),
         skips=move.spacing is Spacing.SKIPPING,
     )
-
-
-def _within_narrow_registers(grid: Grid, width: int) -> tuple[int, int]:
-    """What a piece gets a multiple of in a step, and the most lanes. Only streaming needs whole lines, which spill."""
-    if width.bit_count() > 1:  # turning an RGB image costs 2.5 for 3.8
-        return max(CHUNK, power_of_two_above(width)), TILE_LANES if grid.joins else 4
-    return LINE // 2 if width <= 2 and not grid.joins else LINE, TILE_LANES  # a tenth less, but more for wider ones
 
 
 def targets_collide(grid: Grid) -> bool:
