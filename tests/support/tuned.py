@@ -5,7 +5,13 @@ from unittest import mock
 
 from unweave.kernels._call import cache
 from unweave.kernels._engine.plan import tuning
+from unweave.kernels._engine.plan.moves import Setting
 from unweave.kernels._engine.runtime import jobs
+
+
+def setting(written, **changes):
+    """The widest registers and 32 MiB of cache, whatever this machine has."""
+    return Setting(tuning.current, 64, 64, 32 << 20, written, 1 << 20)._replace(**changes)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,198 @@
+"""What is planned for crops, transpositions and other views, on any CPU. Nothing here is compiled or run."""
+
+import numpy as np
+import pytest
+from tuned import setting
+
+from unweave.kernels._engine.plan import planner
+from unweave.kernels._engine.plan.axes import Axis
+from unweave.kernels._engine.plan.moves import Listed, Move, Spacing
+from unweave.kernels._engine.plan.recipes import Prefetch
+
+
+def copy_plan(source, target, **changes):
+    move = Move(tuple(map(Axis, source.shape, source.strides, target.strides)), source.itemsize)
+    return planner.plan(move, setting(move.size, **changes))
+
+
+@pytest.mark.parametrize("vector", [32, 64])
+@pytest.mark.parametrize(("dtype", "columns"), [("f8", np.s_[5::-1]), ("f4", np.s_[:24:2]), ("f8", np.s_[:90:2])])
+def test_a_few_unruly_columns_of_a_wide_table_are_runs_that_prefetch_the_next_block(dtype, columns, vector):
+    view = np.empty((50_000, 200), dtype)[:, columns]
+    plan = copy_plan(view, np.empty(view.shape, dtype), vector=vector)
+    assert plan.recipe.name == "short runs" and plan.recipe.prefetch is not Prefetch.NONE and plan.blocks.is_brief
+
+
+def test_long_mirrored_rows_of_a_wide_table_are_still_shuffled():
+    view = np.empty((5000, 400), "f4")[:, 99::-1]
+    assert copy_plan(view, np.empty(view.shape, "f4")).recipe.name == "vector shuffle"
+
+
+@pytest.mark.parametrize("columns", [8, 40])
+def test_a_pass_down_one_column_leaves_its_lines_in_the_cache_for_the_next(columns):
+    view = np.empty((300_000, columns), "f4")[:, :6:2]
+    cut = copy_plan(np.empty(view.shape, "f4"), view).blocks
+    assert cut.loops[0].turns == 3 and min(64, 4 * columns) * cut.rows <= 256 << 10
+
+
+@pytest.mark.parametrize(("apart", "prefetches"), [(8, False), (64, True)])
+def test_a_shuffle_does_not_prefetch_wide_gaps(apart, prefetches):
+    move = Move((Axis(50_000, 192, 8), Axis(3, apart, 400_000)), 8)
+    recipe = planner.plan(move, setting(move.size)).recipe
+    assert not recipe.tiled and (recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize("rows", [6, 25, 100])
+def test_a_transposition_into_gaps_describes_no_piece_for_a_few_rows(rows):
+    target = np.empty((20_000, 3 * rows), "f4")[:, : 2 * rows : 2]
+    plan = copy_plan(np.empty((rows, 20_000), "f4").T, target)
+    assert (plan.grid.pieces.size, plan.grid.rows.size) == (1, rows) and plan.blocks.sheets
+
+
+@pytest.mark.parametrize(("count", "kernel"), [(12, "short runs"), (100, "vector tiles")])
+def test_only_a_few_widely_stepped_signals_are_interleaved_one_by_one(count, kernel):
+    view = np.empty((count, 80_000), "f4")[:, ::4].T
+    assert copy_plan(view, np.empty(view.shape, "f4")).recipe.name == kernel
+
+
+def test_a_broadcast_of_stepped_elements_is_still_a_fill():
+    view = np.broadcast_to(np.empty((20_000, 8))[:, :1], (20_000, 13))
+    assert copy_plan(view, np.empty(view.shape)).recipe.name == "fill"
+
+
+@pytest.mark.parametrize(("rows", "count", "prefetches"), [(30_000, 12, True), (4000, 100, False), (200, 60, False)])
+def test_very_many_or_short_stepped_targets_are_not_prefetched(rows, count, prefetches):
+    axes = Axis(rows, 4 * count, 12), Axis(30, 4 * count * rows, 24 * rows)
+    move = Move(axes, 4, listed=Listed(Axis(count, 4, 0), False, Spacing.EVEN, count))
+    prefetch = planner.plan(move, setting(2_000_000)).recipe.prefetch
+    assert (prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize(
+    ("stored", "dtype", "crop", "rows"),
+    [
+        ((400_000, 256), "u1", np.s_[:, :60:4], 15),
+        ((200_000, 14), "f8", np.s_[:, :9:3], 3),
+        ((20_000, 52), "c16", np.s_[:, 6::-1], 7),
+    ],
+)
+def test_the_rows_of_a_crop_are_taken_in_order_as_runs(stored, dtype, crop, rows):
+    view = np.empty(stored, dtype)[crop]
+    plan = copy_plan(view, np.empty(view.shape, dtype))
+    assert (plan.recipe.name, plan.grid.rows.size) == ("short runs", rows)
+
+
+@pytest.mark.parametrize(("columns", "prefetches"), [(70, False), (1000, True)])
+def test_stepped_rows_of_a_target_are_prefetched_only_if_they_lie_far_apart(columns, prefetches):
+    view = np.empty((20_000, columns), "f4")[:, :40:2]
+    assert copy_plan(np.empty(view.shape, "f4"), view).blocks.is_brief == prefetches
+
+
+@pytest.mark.parametrize(("points", "pieces"), [(100, 3), (50, 3), (20, 1)])
+def test_a_batch_of_point_sets_is_read_once(points, pieces):
+    view = np.empty((2000, points, 3)).transpose(0, 2, 1)
+    plan = copy_plan(view, np.empty(view.shape), vector=32, byte_vector=32)
+    assert plan.grid.pieces.size == pieces
+    assert pieces == 3 or len(plan.recipe.cell) == 3 * points
+
+
+def scattered_matrices(rows, columns, dtype):
+    """Transposed, with their rows far apart."""
+    return np.empty((30, rows, 61, columns), dtype)[:, :, :60].transpose(2, 0, 3, 1)
+
+
+def test_many_pieces_are_tiled_even_if_the_other_side_has_few():
+    view = scattered_matrices(28, 11, "f4")
+    assert copy_plan(view, np.empty(view.shape, "f4"), vector=32, byte_vector=32).recipe.name == "vector tiles"
+
+
+def test_pieces_that_return_to_distant_rows_find_them_in_the_first_cache():
+    view = np.empty((20_000, 40, 16), "u1")[:, :, :6:2].transpose(1, 2, 0)
+    plan = copy_plan(np.empty(view.shape, "u1"), view)
+    assert plan.grid.pieces.size == 3 and plan.blocks.rows <= 256
+
+
+def test_pieces_that_share_the_lines_of_their_target_take_turns():
+    view = np.empty((200_000, 3, 10), "u2")[:, :2, :9:3].transpose(2, 0, 1)
+    cut = copy_plan(np.empty(view.shape, "u2"), view, in_order=True).blocks
+    assert cut.pieces == 2 and cut.rows < 200_000
+
+
+@pytest.mark.parametrize(
+    ("stored", "crop", "order", "rows"),
+    [
+        ((4000, 30, 48), np.s_[:, :22, :48:3], (2, 1, 0), 16),
+        ((60, 5, 5200), np.s_[:, :, :5100:3], (2, 1, 0), 1700),
+        ((300_000, 36), np.s_[:, :9:3], (1, 0), 3),
+        ((100_000, 3, 20), np.s_[:, :, :3], (0, 2, 1), 3),
+    ],
+)
+def test_a_transposition_into_gaps_finishes_each_line_of_its_target_at_once(stored, crop, order, rows):
+    view = np.empty(stored, "f4")[crop].transpose(order)
+    plan = copy_plan(np.empty(view.shape, "f4"), view)
+    assert (plan.recipe.name, plan.grid.pieces.size, plan.grid.rows.size) == ("short runs", 1, rows)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+def test_a_few_wide_elements_from_each_of_many_places_are_moved_one_by_one(dtype):
+    view = scattered_matrices(32, 9, dtype)
+    plan = copy_plan(view, np.empty(view.shape, dtype))
+    assert (plan.recipe.name, plan.grid.rows.size) == ("short runs", 32)
+
+
+@pytest.mark.parametrize(("rows", "prefetches"), [(20_000, False), (100_000, True)])
+def test_short_stepped_rows_of_a_large_target_prefetch_the_next_block(rows, prefetches):
+    view = np.empty((rows, 70), "f4")[:, :40:2]
+    assert (copy_plan(np.empty(view.shape, "f4"), view).recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize(("rows", "prefetches"), [(500, False), (1500, True)])
+def test_long_mirrored_rows_of_wide_elements_are_prefetched_only_as_the_cache_overflows(rows, prefetches):
+    view = np.empty((rows, 600), "c16")[:, ::-1]
+    assert (copy_plan(view, np.empty(view.shape, "c16")).recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+def test_two_long_pieces_are_not_prefetched_by_tables():
+    view = np.empty((41, 7, 3445), "c16")[:, 1::-1].transpose(2, 0, 1)
+    plan = copy_plan(np.empty(view.shape, "c16"), view)
+    assert plan.recipe.name == "vector tiles" and plan.recipe.prefetch is not Prefetch.LISTED
+
+
+@pytest.mark.parametrize(("columns", "kernel"), [(4, "short runs"), (60, "short runs"), (200, "vector shuffle")])
+def test_short_mirrored_rows_of_wide_elements_are_runs(columns, kernel):
+    view = np.empty((100_000 // columns, 9 * columns), "c16")[:, columns - 1 :: -1]
+    assert copy_plan(view, np.empty(view.shape, "c16")).recipe.name == kernel
+
+
+def test_a_few_scattered_elements_of_each_row_are_not_staged():
+    view = np.empty((100_000, 2, 13))[:, :, :8:4].transpose(0, 2, 1)
+    assert copy_plan(view, np.empty(view.shape)).staging is None
+
+
+@pytest.mark.parametrize(
+    ("width", "vector", "cache", "piece_bytes"),
+    [
+        (3, 32, 32 << 20, 96),
+        (3, 32, 1 << 20, 192),
+        (3, 64, 32 << 20, 192),
+        (1, 32, 32 << 20, 32),
+        (8, 32, 32 << 20, 64),
+    ],
+)
+def test_tiles_in_narrow_registers_write_whole_lines_only_if_they_must(width, vector, cache, piece_bytes):
+    view = np.empty((1000, 1500), f"V{width}").T
+    recipe = copy_plan(view, np.empty(view.shape, view.dtype), vector=vector, byte_vector=vector, cache=cache).recipe
+    assert recipe.tiled and recipe.target_bytes == piece_bytes
+
+
+@pytest.mark.parametrize(("rows", "pieces"), [(512, 6), (500, 12)])
+def test_a_dozen_colliding_targets_are_taken_in_halves_beside_narrow_registers(rows, pieces):
+    move = Move((Axis(rows, 128 * 12, 128), Axis(12, 128, 128 * rows)), 128)
+    assert planner.plan(move, setting(move.size, vector=32, byte_vector=32)).blocks.pieces == pieces
+
+
+@pytest.mark.parametrize(("width", "count", "piece_bytes"), [(1, 3, 64), (1, 11, 32), (6, 6, 48)])
+def test_only_shuffles_that_would_spill_narrow_registers_take_shorter_steps(width, count, piece_bytes):
+    view = np.empty((100_000, count), f"V{width}").T
+    recipe = copy_plan(view, np.empty(view.shape, view.dtype), vector=32, byte_vector=32).recipe
+    assert not recipe.tiled and recipe.target_bytes == piece_bytes
