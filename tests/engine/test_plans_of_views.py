@@ -196,3 +196,8 @@ def test_only_shuffles_that_would_spill_narrow_registers_take_shorter_steps(widt
     view = np.empty((100_000, count), f"V{width}").T
     recipe = copy_plan(view, np.empty(view.shape, view.dtype), vector=32, byte_vector=32).recipe
     assert not recipe.tiled and recipe.target_bytes == piece_bytes
+
+
+def test_stepped_rows_of_wide_elements_are_not_staged():
+    view = np.empty((5, 6, 6, 7, 11, 36), "c16")[:, :, ::-1, :, :, ::4].transpose(3, 0, 4, 1, 2, 5)
+    assert copy_plan(view, np.empty(view.shape, "c16"), vector=32, byte_vector=32).recipe.name == "short runs"

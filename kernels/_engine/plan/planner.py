@@ -144,6 +144,8 @@ def _gathered(move: Move, axes: list[Axis], width: int, sparse: bool, setting: S
     if width > LONG_RUN and axes[0].source:  # runs cost 1 to 3, and a gather 2 to 5
         return None
     recipe, stage, cut, _ = staging.gathering(axes, width, setting)
+    if not recipe.width and not transposes and axes[0].size >= 8:  # its stage takes up to three times as long
+        return None
     touched = footprint(axes, cut, width, width)
     if max(axis.size for axis in axes) >= LONG_AXIS and _runs_are_quicker(recipe, touched, axes, width, sparse):
         return None
