@@ -187,8 +187,9 @@ def _joins_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting
     if not (grid.joins and isinstance(recipe, LongRuns)):
         return False
     least = 3 * LINE if ragged and not setting.outgrows_cache else MEMCPY_FROM  # shorter runs share too many lines
-    fills_a_block = grid.rows.size >= SHORT_AXIS
-    return _calls_memcpy(recipe, run, setting) or (grid.pieces.size > 4 and run >= least and fills_a_block)
+    are_short = run < 2 * MEMCPY_FROM and not ragged and not setting.outgrows_cache  # then a few add a sixth this way
+    are_many = grid.pieces.size > (CACHE_WAYS if are_short else 4)
+    return _calls_memcpy(recipe, run, setting) or (are_many and run >= least and grid.rows.size >= SHORT_AXIS)
 
 
 def _scatters_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> bool:
