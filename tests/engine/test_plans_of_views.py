@@ -201,3 +201,9 @@ def test_only_shuffles_that_would_spill_narrow_registers_take_shorter_steps(widt
 def test_stepped_rows_of_wide_elements_are_not_staged():
     view = np.empty((5, 6, 6, 7, 11, 36), "c16")[:, :, ::-1, :, :, ::4].transpose(3, 0, 4, 1, 2, 5)
     assert copy_plan(view, np.empty(view.shape, "c16"), vector=32, byte_vector=32).recipe.name == "short runs"
+
+
+@pytest.mark.parametrize(("step", "kernel"), [(1, "vector tiles"), (2, "short runs")])
+def test_a_few_stepped_columns_of_wide_elements_are_not_tiled(step, kernel):
+    view = np.empty((30_000, 145), "c16")[:, : 9 * step : step].T
+    assert copy_plan(view, np.empty(view.shape, "c16")).recipe.name == kernel

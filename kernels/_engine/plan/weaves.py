@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from .axes import SHORT_AXIS, Axis, Grid, fold, grids, narrowed, offsets
-from .blocks import SHEETS_BELOW, WIDE_ELEMENT, Blocks, has_short_pieces
+from .blocks import SHEETS_BELOW, SHORT_ROWS, WIDE_ELEMENT, Blocks, has_short_pieces
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
 
@@ -216,6 +216,9 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     widest_lane = width if grid.joins else LINE  # gaps can be read, but not written
     if move.spacing is Spacing.RAGGED or not rows or not width <= abs(lane) <= widest_lane:
         return None
+    is_plain = not (move.listed or move.cast)
+    if abs(lane) > width >= CHUNK and count < SHORT_AXIS and grid.rows.size >= SHORT_ROWS and is_plain:
+        return None  # it would load them one by one as runs do, and wait for memory up to twice as long
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
     lanes, most = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES
     if _shortens_steps(move, setting):
