@@ -204,6 +204,7 @@ def test_stepped_rows_of_wide_elements_are_not_staged():
 
 
 @pytest.mark.parametrize(("step", "kernel"), [(1, "vector tiles"), (2, "short runs")])
-def test_a_few_stepped_columns_of_wide_elements_are_not_tiled(step, kernel):
-    view = np.empty((30_000, 145), "c16")[:, : 9 * step : step].T
-    assert copy_plan(view, np.empty(view.shape, "c16")).recipe.name == kernel
+@pytest.mark.parametrize(("dtype", "count"), [("c16", 9), ("f8", 3)])
+def test_a_few_stepped_columns_of_wide_elements_are_not_tiled(dtype, count, step, kernel):
+    view = np.empty((30_000, 145), dtype)[:, : count * step : step].T
+    assert copy_plan(view, np.empty(view.shape, dtype)).recipe.name == kernel

@@ -216,9 +216,8 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     widest_lane = width if grid.joins else LINE  # gaps can be read, but not written
     if move.spacing is Spacing.RAGGED or not rows or not width <= abs(lane) <= widest_lane:
         return None
-    is_plain = not (move.listed or move.cast)
-    if abs(lane) > width >= CHUNK and count < SHORT_AXIS and grid.rows.size >= SHORT_ROWS and is_plain:
-        return None  # it would load them one by one as runs do, and wait for memory up to twice as long
+    if _has_few_stepped_pieces(grid, width) and not (move.listed or move.cast):
+        return None
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
     lanes, most = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES
     if _shortens_steps(move, setting):
@@ -246,6 +245,12 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         folds_rows=bool(grid.folded_rows),
         skips=move.spacing is Spacing.SKIPPING,
     )
+
+
+def _has_few_stepped_pieces(grid: Grid, width: int) -> bool:
+    """A tile loads such wide elements one by one, as runs do, and waits up to twice as long for their lines."""
+    are_few = grid.pieces.size < SHORT_AXIS if width >= CHUNK else grid.pieces.size == 3  # whose two tiles overlap
+    return abs(grid.stride_in_whole(grid.pieces)) > width >= WIDE_ELEMENT and are_few and grid.rows.size >= SHORT_ROWS
 
 
 def targets_collide(grid: Grid) -> bool:
