@@ -23,6 +23,10 @@ class Axis(NamedTuple):
         """Sorts the source's fastest axis first, and a broadcast one last."""
         return abs(self.source) or math.inf
 
+    @property
+    def widest_stride(self) -> int:
+        return max(abs(self.source), abs(self.target))
+
 
 class Grid(NamedTuple):
     """The axes that a mover works on. If it `joins`, the pieces are read and the whole is written."""

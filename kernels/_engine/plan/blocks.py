@@ -225,7 +225,7 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged:
         # Larger blocks save up to a quarter, but add a third where converted runs prefetch the next.
         most = 8 << 10 if recipe.cast and run >= CHUNK else 32 << 10
         if grid.pieces.size == 1 and run < CHUNK:  # the gaps take up the cache too, and the next block may need them
-            widest = max(widest, min(LINE, max(abs(grid.rows.source), abs(grid.rows.target))))
+            widest = max(widest, min(LINE, grid.rows.widest_stride))
         size = min(size, 8 * most if recipe.prefetch is Prefetch.NONE else most) * run // widest
         if grid.pieces.size > 1 and run < CHUNK and abs(grid.stride_in_whole(grid.rows)) >= 8 * LINE:
             # Each piece returns to the lines of these rows. Once they have left the first cache, that adds a third.

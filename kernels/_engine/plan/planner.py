@@ -57,9 +57,9 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     run = width * listed.length // listed.axis.size if listed else width
     streams = setting.outgrows_cache if all(axis.source for axis in axes) else setting.target_outgrows_cache
     streams = streams and run >= LINE
-    recipe, grid = runs.best(move._replace(cast=cast), axes, width, run, streams, setting)
-    cut = _cut(move, recipe, grid, axes, run, setting, sparse=prefetching.is_sparse(move, axes, width))
-    return Plan(recipe, grid, width, cut, streams)
+    sparse = prefetching.is_sparse(move, axes, width)
+    recipe, grid = runs.best(move._replace(cast=cast), axes, width, run, streams, sparse, setting)
+    return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting, sparse), streams)
 
 
 def simplify(move: Move) -> tuple[list[Axis], int]:

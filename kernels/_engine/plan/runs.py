@@ -13,7 +13,7 @@ FAR_ROWS = 4 << 10  # bytes apart in the target: a sheet of just a few such rows
 
 
 def best(
-    move: Move, axes: list[Axis], width: int, run: int, streams: bool, setting: Setting
+    move: Move, axes: list[Axis], width: int, run: int, streams: bool, sparse: bool, setting: Setting
 ) -> tuple[ShortRuns | LongRuns, Grid]:
     """`axes` are merged, and runs are `run` bytes of source on average, or `width` in a piece of length 1."""
     listed = move.listed
@@ -26,7 +26,6 @@ def best(
         grid = _grid_of_elements(move, axes, run, grid, others)
     elif others:
         grid = _turned(grid, others[0], run)
-    sparse = prefetching.is_sparse(move, axes, width)
     return ShortRuns(move.cast, prefetching.for_runs(move, grid, run, sparse, setting)), grid
 
 
@@ -46,7 +45,7 @@ def _columns_are_slower(axes: list[Axis]) -> bool:
     short = [*itertools.takewhile(lambda axis: axis.size < SHORT_AXIS, axes)]
     if math.prod(axis.size for axis in short) > SHORT_AXIS and axes[0].size > 2:
         return True
-    return len(axes) == 2 and LINE <= _widest_stride(axes[1]) <= 2 * LINE
+    return len(axes) == 2 and LINE <= axes[1].widest_stride <= 2 * LINE
 
 
 def _turned(unpack: Grid, join: Grid, run: int) -> Grid:
@@ -79,16 +78,12 @@ def _follows_its_target(move: Move, axes: list[Axis], run: int, unpack: Grid) ->
     if run > CHUNK or not rows.source or any(axis.values for axis in axes):
         return False
     if abs(pieces.target) <= LINE // 2:  # the columns of small cells are quicker, if those share their lines
-        return pieces.size < SHORT_AXIS and any(_widest_stride(axis) >= LINE for axis in axes[place + 1 : place + 2])
+        return pieces.size < SHORT_AXIS and any(axis.widest_stride >= LINE for axis in axes[place + 1 : place + 2])
     if rows.target > target_size(run, move.cast) and rows.size >= 10:
         return rows.size <= blocks.CACHED_ROWS
     streams = math.prod(axis.size for axis in axes[:place])  # in the source
     shares_lines = abs(pieces.target) <= streams * LINE
     return shares_lines and streams <= SHORT_AXIS and (streams > 2 or abs(pieces.target) >= LINE)
-
-
-def _widest_stride(axis: Axis) -> int:
-    return max(abs(axis.source), abs(axis.target))
 
 
 def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:
