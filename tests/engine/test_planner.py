@@ -122,7 +122,7 @@ def test_a_few_long_runs_are_repeated_in_sheets(planned):
 
 @pytest.mark.parametrize(
     ("count", "rows", "width", "at_a_time"),
-    [(3, 30, 7000, 1), (12, 400, 600, 1), (6, 400, 600, 6), (12, 400, 100, 12), (300, 1, 600, 300)],
+    [(3, 30, 7000, 1), (12, 400, 600, 1), (3, 400, 600, 3), (6, 400, 600, 6), (12, 400, 100, 12), (300, 1, 600, 300)],
 )
 def test_long_runs_and_many_middling_ones_are_joined_piece_by_piece(planned, count, rows, width, at_a_time):
     kernels.pack([np.empty((rows, width), "u1") for _ in range(count)], 1, parallel=False)
