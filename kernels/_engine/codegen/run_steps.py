@@ -67,6 +67,10 @@ def copy_rows(
         for cursor, start, stride in zip(cursors[: 3 if cast and cast.terms else 2], starts, strides):
             builder.store(emitter.advance(start, stride, count), cursor)
 
+    def prefetch_row(row: int) -> None:
+        for cursor, ahead, stride in zip(cursors, (source_ahead, target_ahead), (source_step, target_step)):
+            emitter.prefetch(emitter.add(emitter.add(builder.load(cursor), ahead), stride, row))
+
     def each_row(offsets: Offsets, is_one_move: bool = False, streams: bool = False) -> None:
         # The sheets are looped over here, since reaching the branch for a size takes as long as fifty moves.
         with cgutils.for_range_slice(builder, word(0), emitter.add(word(0), sheet_count, 2), word(2)) as (entry, _):
@@ -76,18 +80,18 @@ def copy_rows(
             if is_one_move:  # a loop around a single move takes up to three times as long
                 with cgutils.for_range(builder, builder.udiv(rows, word(4))):
                     emitter.keep_rolled()
-                    for cursor, ahead in zip(cursors, (source_ahead, target_ahead)):
-                        emitter.prefetch(emitter.add(builder.load(cursor), ahead))
+                    prefetch_row(0)
                     next_rows(2, offsets, streams)  # four at once would spill their addresses
                     next_rows(2, offsets, streams)
                     latch = builder.block
                 emitter.align_loop(latch)
             with cgutils.for_range(builder, builder.urem(rows, word(4)) if is_one_move else rows):
                 emitter.keep_rolled()
+                if is_one_move:
+                    prefetch_row(0)
                 next_rows(1, offsets, streams)
             if is_one_move:  # the last row may lie in a line of its own
-                for cursor, ahead, stride in zip(cursors, (source_ahead, target_ahead), (source_step, target_step)):
-                    emitter.prefetch(emitter.add(emitter.add(builder.load(cursor), ahead), stride, -1))
+                prefetch_row(-1)
 
     with builder.if_else(streams) as (streamed, stored):
         with streamed:
