@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._engine.runtime.bounds import bounds
+from .._engine.runtime.bounds import bounds, clearly_apart
 from .._engine.runtime.headers import address
 
 MOST_WORK = 1_000_000
@@ -34,6 +34,8 @@ def overlaps_itself(array: np.ndarray) -> bool:
 
 def first_sharing(arrays: tuple[np.ndarray, ...], other: np.ndarray) -> int | None:
     """The number of the first array that shares memory with `other`."""
+    if clearly_apart(arrays, (other,)):
+        return None
     (lows, highs), (low, high) = bounds(arrays).T, bounds((other,))[0]
     near = np.flatnonzero((lows < high) & (highs > low)).tolist()
     return next((index for index in near if shares(arrays[index], other)), None)

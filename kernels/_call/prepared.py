@@ -12,6 +12,7 @@ from .._engine.runtime.survey import group
 from . import allocate, lowering
 from .pairs import copy_by_numpy
 from .request import Cut, Request
+from .targets import check_apart
 
 MOST_BY_NUMPY = 32  # pieces, each of which costs it tens of microseconds
 
@@ -24,6 +25,10 @@ class Prepared:
         self._runner: Runner | None = None
         self._program: Program | None = None
         self._has_run = False
+        self._safe_distances = b""
+
+    def check_apart(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...], name: str) -> None:
+        self._safe_distances = check_apart(self.request, sources, targets, name, self._safe_distances)
 
     def run(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> None:
         (self._runner or self._warm_up)(sources, targets)

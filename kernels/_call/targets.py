@@ -6,7 +6,7 @@ import numpy as np
 
 from unweave.shapes._inside import Dims, Target, dtype_name
 
-from .._engine.runtime.bounds import clearly_apart
+from .._engine.runtime.bounds import bounds, clearly_apart
 from .._engine.runtime.survey import Group
 from . import overlap
 from .conversion import same_type
@@ -28,18 +28,27 @@ def fitted(request: Request, targets: Group, is_one: bool, name: str) -> Request
     return dataclasses.replace(request, spares_holes=in_memory)
 
 
-def check_apart(request: Request, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...], name: str) -> None:
-    """What layouts alone cannot show, and so is checked in every call."""
+def check_apart(
+    request: Request, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...], name: str, passed: bytes = b""
+) -> bytes:
+    """What layouts alone cannot show, and so is checked in every call.
+
+    Telling interleaved targets apart can take longer than the move. So it returns the distances between them, and
+    trusts those that have `passed` before with the same layouts.
+    """
     if not targets or clearly_apart(sources, targets):
-        return
+        return passed
     if len(sources) > 1:
         if (index := overlap.first_sharing(sources, targets[0])) is not None:
             raise ValueError(f"{name} shares memory with input {index}; expected memory of its own")
     elif (index := overlap.first_sharing(targets, sources[0])) is not None:
         raise ValueError(f"{_label(request, name, index)} shares memory with the input; expected memory of its own")
-    if pair := overlap.first_pair(targets):
+    lows = bounds(targets)[:, 0]
+    distances = (lows - lows[0]).tobytes()
+    if distances != passed and (pair := overlap.first_pair(targets)):
         first, second = (_label(request, name, index) for index in sorted(pair))
         raise ValueError(f"{first} and {second} share memory; expected disjoint targets")
+    return distances
 
 
 def _label(request: Request, name: str, index: int) -> str:

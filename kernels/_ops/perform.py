@@ -36,7 +36,7 @@ def perform(function: Function, given: tuple, out: Any, arguments: tuple) -> Any
         return call.results(given)
     written = outs if type(outs) is tuple else (out,)
     if not clearly_apart(given, written):
-        targets.check_apart(call.request, given, written, function.out)
+        call.check_apart(given, written, function.out)
     call.run(given, written)
     return allocate.each(out) if function.cuts and written is not outs else outs
 
@@ -59,7 +59,7 @@ def through_the_door(
         results = call.results(sources)
         return door.wrap(given, results) if function.cuts else door.wrap(given, (results,))[0]
     if call:
-        targets.check_apart(call.request, sources, written, function.out)
+        call.check_apart(sources, written, function.out)
         door.mark_written(outs)
         call.run(sources, written)
     elif out is None:

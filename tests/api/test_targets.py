@@ -64,6 +64,24 @@ def test_disjoint_views_of_one_buffer_are_fine():
     assert_same(unpack(X, 1, out=as_strided(np.zeros(20), (3, 4), (32, 24))), pieces_of(X, 1))
 
 
+def test_interleaved_targets_are_searched_again_only_when_their_distances_change(monkeypatch):
+    searches, first_pair = [], overlap.first_pair
+    monkeypatch.setattr(overlap, "first_pair", lambda arrays: searches.append(1) or first_pair(arrays))
+    x = np.arange(21.0).reshape(7, 3)
+    tables = [np.zeros((7, 11)) for _ in range(4)]
+    for table in tables[:3]:
+        unpack(x, 1, out=[table[:, 0], table[:, 4], table[:, 8]])
+        assert_same(table[:, ::4], x)
+    assert len(searches) == 1
+    table = tables[3]
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"out\[1\] and out\[2\]"):
+            unpack(x, 1, out=[table[:, 0], table[:, 4], table[:, 4]])
+    with pytest.raises(ValueError, match="shares memory with the input"):
+        unpack(table.ravel()[:21].reshape(7, 3), 1, out=[table[:, 0], table[:, 4], table[:, 8]])
+    assert not table.any()
+
+
 def test_interleaved_targets_of_different_strides_are_not_paired(monkeypatch):
     memory = np.zeros(40_000, "u2")
     out = [memory[index :: 8000 + index][:2] for index in range(4000)]
