@@ -208,3 +208,62 @@ def test_stepped_rows_of_wide_elements_are_not_staged():
 def test_a_few_stepped_columns_of_wide_elements_are_not_tiled(dtype, count, step, kernel):
     view = np.empty((30_000, 145), dtype)[:, : count * step : step].T
     assert copy_plan(view, np.empty(view.shape, dtype)).recipe.name == kernel
+
+
+def dense_copy_plan(view):
+    return copy_plan(view, np.empty(view.shape, view.dtype), vector=32, byte_vector=32)
+
+
+@pytest.mark.parametrize(
+    ("stored", "dtype", "step", "order"),
+    [
+        ((63, 5, 5, 8, 36), "c16", 4, (1, 4, 3, 2, 0)),
+        ((3, 36, 59, 5, 64), "f8", 8, (4, 0, 3, 1, 2)),
+        ((27, 3, 27, 10, 96), "f4", 8, (0, 2, 4, 3, 1)),
+        ((7, 29, 4, 34, 19, 60), "u2", 10, (3, 0, 2, 1, 5, 4)),
+    ],
+)
+def test_widely_stepped_elements_under_many_short_axes_are_not_staged(stored, dtype, step, order):
+    view = np.empty(stored, dtype)[..., ::step].transpose(order)
+    assert dense_copy_plan(view).recipe.name == "short runs"
+
+
+@pytest.mark.parametrize(("dtype", "step"), [("f8", 5), ("f8", 8), ("c16", 4)])
+def test_elements_with_a_line_each_are_transposed_in_the_order_of_the_target(dtype, step):
+    plan = dense_copy_plan(np.empty((1100, 300 * step), dtype)[:, ::step].T)
+    assert (plan.grid.pieces.size, plan.grid.rows.size, plan.recipe.prefetch) == (1, 1100, Prefetch.NONE)
+
+
+@pytest.mark.parametrize(("step", "kernel"), [(2, "vector shuffle"), (4, "vector shuffle"), (8, "short runs")])
+def test_a_stepped_signal_is_shuffled_only_while_a_load_may_hold_two_elements(step, kernel):
+    assert dense_copy_plan(np.empty(step << 20, "f4")[::step]).recipe.name == kernel
+
+
+@pytest.mark.parametrize(("rows", "prefetches"), [(100_000, False), (1_000_000, True)])
+def test_stepped_pieces_are_prefetched_only_from_beyond_the_cache(rows, prefetches):
+    recipe = dense_copy_plan(np.empty((rows, 4))[:, ::2].T).recipe
+    assert recipe.name == "vector shuffle" and (recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize(("step", "rows"), [(2, 100_000), (5, 3)])
+def test_columns_that_share_no_line_are_not_taken_one_after_another(step, rows):
+    view = np.empty((100_000, 17))[:, : 3 * step : step]
+    assert copy_plan(np.empty(view.shape), view).grid.rows.size == rows
+
+
+def test_a_transposition_into_gaps_does_not_store_to_one_page_after_another():
+    view = np.empty((300, 4, 5, 36, 8), "f4")[..., ::2]
+    plan = copy_plan(np.empty((4, 5, 4, 36, 300), "f4").transpose(4, 2, 1, 3, 0), view)
+    assert (plan.grid.pieces.size, plan.grid.rows.target) == (1, 8)
+
+
+def test_a_broadcast_transposition_of_stepped_elements_is_written_in_order():
+    view = np.broadcast_to(np.empty((62, 1625), "c16")[:, ::5].T[:, None], (325, 7, 62))
+    assert dense_copy_plan(view).blocks.sheets[0].target == 62 * 16
+
+
+@pytest.mark.parametrize("count", [2, 63])
+def test_long_columns_of_wide_elements_are_not_prefetched(count):
+    view = np.empty((400_000 // count, 4 * count), "c16")[:, 0]
+    move = Move((Axis(len(view), 16, *view.strides),), 16)
+    assert planner.plan(move, setting(6_400_000)).recipe.prefetch is Prefetch.NONE

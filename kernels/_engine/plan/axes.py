@@ -71,6 +71,15 @@ def grids(axes: Sequence[Axis], pieces: Axis | None, joins: bool) -> list[Grid]:
     return [Grid(Axis(), in_target)]
 
 
+def closest_in_source(axes: Sequence[Axis]) -> float:
+    """Bytes from an element to its nearest neighbour."""
+    return min(axis.source_order for axis in axes)
+
+
+def repeats_source(axes: Sequence[Axis]) -> bool:
+    return any(axis.size > 1 and not axis.source for axis in axes)
+
+
 def fold(grid: Grid, axes: Sequence[Axis], stretch: int, rows_too: bool = False) -> Grid:
     """Add to the pieces the axes that continue them in the whole, until they span more than `stretch` bytes there.
 

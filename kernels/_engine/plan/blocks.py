@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .axes import SHORT_AXIS, Axis, Grid, neighbourhood
+from .axes import SHORT_AXIS, Axis, Grid, neighbourhood, repeats_source
 from .moves import Setting
 from .recipes import (
     CHUNK,
@@ -78,8 +78,9 @@ def cut(
     size = pieces * rows * run
     sheeted = may_repeat and (pieces == grid.pieces.size or by_piece) and rows == grid.rows.size
     fills = grid.rows.size > 1 and not grid.rows.source and not grid.folded_rows and pieces == 1 and run < LINE
+    fills = fills or (repeats_source(axes) and grid.pieces.size == 1 and run <= CHUNK and abs(grid.rows.source) > LINE)
 
-    repeats_runs = isinstance(recipe, LongRuns) and run >= MEMCPY_FROM and not all(axis.source for axis in axes)
+    repeats_runs = isinstance(recipe, LongRuns) and run >= MEMCPY_FROM and repeats_source(axes)
 
     def stride(axis: Axis) -> int:
         return abs(axis.target if fills or repeats_runs else grid.stride_in_whole(axis))  # those hardly read
@@ -197,7 +198,8 @@ def _scatters_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Sett
     unaided = isinstance(recipe, ShortRuns) and recipe.prefetch is Prefetch.NONE
     may_fit = setting.in_order and not setting.outgrows_cache
     interleaved = not grid.joins and 0 < abs(grid.pieces.target) < abs(grid.rows.target)  # so they share their lines
-    return unaided and may_fit and not interleaved and grid.pieces.size > 1 and run < min(CHUNK, abs(grid.rows.target))
+    scatters = run < min(CHUNK, abs(grid.rows.target)) and abs(grid.rows.source) <= LINE
+    return unaided and may_fit and not interleaved and grid.pieces.size > 1 and scatters
 
 
 def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged: bool) -> tuple[int, int]:

@@ -5,7 +5,7 @@ import math
 from typing import NamedTuple
 
 from . import blocks, prefetching, runs, staging, weaves
-from .axes import SHORT_AXIS, Axis, Grid, grids, merge
+from .axes import SHORT_AXIS, Axis, Grid, closest_in_source, grids, merge, repeats_source
 from .blocks import Blocks
 from .footprints import Footprint, footprint
 from .moves import Move, Setting, Spacing
@@ -42,7 +42,7 @@ def plan(move: Move, setting: Setting) -> Plan:
     streamed = woven and woven.streams and woven.grid.pieces.size == 1 and setting.target_outgrows_cache
     if filled and not streamed:  # which costs 0.35 for 0.55
         return filled
-    if woven and _has_few_steps(move, woven, width, sparse, setting):
+    if woven and _runs_keep_up(move, woven, width, sparse, setting):
         woven = None
     if woven and not _gather_is_quicker(woven, width, setting):
         return woven
@@ -55,7 +55,7 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     if cast and _is_dense(move, axes, width):  # only its values kept this axis out of the run
         width, cast = width * axes.pop(0).size, cast._replace(per_element=True)
     run = width * listed.length // listed.axis.size if listed else width
-    streams = setting.outgrows_cache if all(axis.source for axis in axes) else setting.target_outgrows_cache
+    streams = setting.target_outgrows_cache if repeats_source(axes) else setting.outgrows_cache
     streams = streams and run >= LINE
     sparse = prefetching.is_sparse(move, axes, width)
     recipe, grid = runs.best(move._replace(cast=cast), axes, width, run, streams, sparse, setting)
@@ -98,7 +98,7 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
-    weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(weave, cut, setting))
+    weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(move, weave, cut, setting))
     return Plan(weave, grid, run, cut, streams, relay)
 
 
@@ -110,11 +110,13 @@ def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:
     return setting.outgrows_cache
 
 
-def _has_few_steps(move: Move, woven: Plan, width: int, sparse: bool, setting: Setting) -> bool:
-    """A row in a few steps, each of a few elements, takes up to four times as long as those one by one."""
+def _runs_keep_up(move: Move, woven: Plan, width: int, sparse: bool, setting: Setting) -> bool:
+    """With a lone piece. A row in a few steps, each of a few elements, takes up to four times as long as those."""
     rows = woven.grid.rows
     if woven.grid.cell or woven.grid.pieces.size > 1 or move.cast or move.listed:
         return False
+    if CHUNK % width == 0 and abs(rows.source) >= max(CHUNK, 2 * width) and rows.size >= runs.SHEET_ROWS:
+        return abs(rows.source) > CHUNK or (width >= 4 and rows.size < blocks.SHORT_ROWS)  # it too loads them singly
     if sparse:
         return width >= 4 and rows.size < 4 * abs(rows.source)
     most = blocks.SHORT_ROWS if width == CHUNK and not setting.looks_past_blocks else SHORT_AXIS
@@ -136,6 +138,8 @@ def _gather_is_quicker(woven: Plan, width: int, setting: Setting) -> bool:
 def _gathered(move: Move, axes: list[Axis], width: int, sparse: bool, setting: Setting) -> Plan | None:
     if move.cast or move.listed or width >= LINE or len(axes) < 2 or axes[0].target != width:
         return None
+    if width <= CHUNK and closest_in_source(axes) >= max(8, 2 * width):
+        return None  # a stage of mostly gaps takes up to five times as long
     transposes = len(grids(axes, None, False)) > 1
     if axes[0].size >= SHORT_AXIS and not transposes:  # both sides are taken in order as they are
         return None

@@ -1,7 +1,7 @@
 """Choose what a mover prefetches, and when to leave that to the CPU."""
 
 from . import blocks
-from .axes import Axis, Grid, grids
+from .axes import Axis, Grid, grids, repeats_source
 from .blocks import Blocks
 from .footprints import stretches
 from .moves import Move, Setting, Spacing
@@ -14,15 +14,22 @@ def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, set
     is_whole = (cut.rows, cut.pieces) == (grid.rows.size, grid.pieces.size)
     most = blocks.BRIEF_BYTES * (4 if grid.pieces.size > 2 else 1)  # the tables of two long pieces add half
     fits = is_whole and cut.rows * cut.pieces * run <= most
-    return fits and weave.tiled and weave.row_bytes < LINE and not move.listed and setting.looks_past_blocks
+    is_narrow = weave.tiled and weave.row_bytes == sum(weave.widths) < LINE
+    return fits and is_narrow and not move.listed and not repeats_source(move.axes) and setting.looks_past_blocks
 
 
-def for_weave(weave: Weave, cut: Blocks, setting: Setting) -> Prefetch:
-    if not _pays(weave, cut, setting):
+def for_weave(move: Move, weave: Weave, cut: Blocks, setting: Setting) -> Prefetch:
+    if _is_stepped_and_cached(move, weave, setting) or not _pays(weave, cut, setting):
         return Prefetch.NONE
     if weave.widths[0] >= blocks.WIDE_ELEMENT and not setting.looks_past_blocks:
         return Prefetch.NEAR  # these wait for their stores, and a small move is near already: 1.2 for 1.6
     return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
+
+
+def _is_stepped_and_cached(move: Move, weave: Weave, setting: Setting) -> bool:
+    """Prefetching the gaps between such pieces adds a tenth, and at worst takes three times as long."""
+    is_stepped = len(weave.offsets) > 1 and weave.row_bytes >= 2 * sum(weave.widths)
+    return is_stepped and all(4 * axis.size * abs(axis.source) < setting.cache for axis in move.axes)
 
 
 def _pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
@@ -64,9 +71,12 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
         return True
     if setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
         return False
-    if mean_run == CHUNK and not move.listed:  # one for each adds up to 80%
-        shares_lines = grid.pieces.size == 1 and grid.rows.target == CHUNK and abs(grid.rows.source) > LINE
-        return not (setting.outgrows_cache if shares_lines else setting.looks_past_blocks)
+    fills_lines = grid.pieces.size == 1 and grid.rows.target == mean_run <= CHUNK and not move.listed
+    if fills_lines and abs(grid.rows.source) > LINE and not setting.outgrows_cache:  # the next block shares its lines
+        return True
+    if mean_run == CHUNK and move.spacing is not Spacing.RAGGED:  # one for each adds up to 80%
+        is_long = grid.rows.size > (blocks.SHORT_ROWS if fills_lines else blocks.CACHED_ROWS)
+        return is_long or repeats_source(move.axes) or not setting.looks_past_blocks
     if mean_run < CHUNK:
         return move.spacing is not Spacing.RAGGED and _elements_need_no_prefetch(move, grid, setting)
     is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES

@@ -9,6 +9,7 @@ from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, LongRuns, ShortRuns, target_size
 from .weaves import LONG_STRETCH
 
+SHEET_ROWS = 4  # fewer do not repay their loop
 FAR_ROWS = 4 << 10  # bytes apart in the target: a sheet of just a few such rows takes up to 1.6 times as long
 
 
@@ -33,18 +34,23 @@ def _grid_of_elements(move: Move, axes: list[Axis], run: int, grid: Grid, others
     """For runs of less than a line."""
     if others and (beat_vectors(move, axes, run) or _follows_its_target(move, axes, run, grid)):
         return Grid(Axis(), grid.rows)
-    if not (others or move.listed or move.cast) and _columns_are_slower(axes):
+    if not (others or move.listed or any(axis.values for axis in axes)) and _columns_are_slower(axes):
         return grid
     if others and grid.rows.size < min(blocks.SHORT_ROWS if run <= CHUNK else SHORT_AXIS, grid.pieces.size // 4):
         grid = others[0]  # describing a piece for every 20 rows takes 4 times as long, and for every two 25 times
-    return grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
+    grid = grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
+    if others and not move.cast and run <= CHUNK and axes[0].target > run and abs(grid.rows.target) >= FAR_ROWS:
+        return Grid(Axis(), axes[0])  # a store for each page takes up to three times as long
+    return grid
 
 
 def _columns_are_slower(axes: list[Axis]) -> bool:
-    """Going down them takes up to twice as long if they are many, or if a row is just a line or two."""
+    """Going down them takes up to twice as long if they are many, or if a row is just a few lines."""
     short = [*itertools.takewhile(lambda axis: axis.size < SHORT_AXIS, axes)]
     if math.prod(axis.size for axis in short) > SHORT_AXIS and axes[0].size > 2:
         return True
+    if short and axes[len(short) :] and axes[0].size * axes[0].widest_stride > LINE:
+        return axes[len(short)].widest_stride <= 6 * LINE
     return len(axes) == 2 and LINE <= axes[1].widest_stride <= 2 * LINE
 
 
@@ -60,16 +66,20 @@ def _turned(unpack: Grid, join: Grid, run: int) -> Grid:
 def beat_vectors(move: Move, axes: list[Axis], run: int) -> bool:
     """Whether a transposition takes up to twice as long in vector steps as one by one, in the order of its target."""
     grid, *others = grids(axes, None, False)
-    if move.listed or move.cast or not others or run > CHUNK or grid.pieces != axes[1] or not grid.rows.source:
-        return False
     rows, step = grid.rows, abs(grid.pieces.source)
+    if move.listed or not others or run > CHUNK or any(axis.values for axis in axes):
+        return False
+    if rows.target != target_size(run, move.cast) or not rows.source:
+        return False
+    if step > run == CHUNK and grid.pieces.size < SHORT_AXIS:  # a vector would load these one by one too
+        return rows.size >= SHEET_ROWS
     if step > LINE // 2 or (run, step) == (8, LINE // 2):  # a tile would hold 16 bytes of a row, at most
         most = blocks.SHORT_ROWS
     elif run in (8, CHUNK) and grid.pieces.size < SHORT_AXIS < rows.size and abs(rows.source) > LONG_STRETCH:
         most = 4 * SHORT_AXIS  # a step or two from each of many places
     else:  # each row is a stream in the source, and the CPU follows only a few
-        most = SHORT_AXIS if step >= CHUNK > run else 0
-    return rows.target == run and rows.size < most and _makes_sheets(move, Grid(Axis(), rows), run)
+        most = 3 * SHORT_AXIS if step >= max(CHUNK, 2 * run) else 0
+    return grid.pieces == axes[1] and rows.size < most and _makes_sheets(move, Grid(Axis(), rows), run)
 
 
 def _follows_its_target(move: Move, axes: list[Axis], run: int, unpack: Grid) -> bool:
@@ -77,9 +87,11 @@ def _follows_its_target(move: Move, axes: list[Axis], run: int, unpack: Grid) ->
     pieces, rows, place = unpack.pieces, unpack.rows, axes.index(unpack.pieces)
     if run > CHUNK or not rows.source or any(axis.values for axis in axes):
         return False
+    if abs(pieces.source) > LINE // 2 and rows.target == target_size(run, move.cast):
+        return rows.size >= SHEET_ROWS or move.cast is not None  # pieces would find nothing more in a source's line
     if abs(pieces.target) <= LINE // 2:  # the columns of small cells are quicker, if those share their lines
         return pieces.size < SHORT_AXIS and any(axis.widest_stride >= LINE for axis in axes[place + 1 : place + 2])
-    if rows.target > target_size(run, move.cast) and rows.size >= 10:
+    if rows.target > target_size(run, move.cast) and rows.size >= SHEET_ROWS:
         return rows.size <= blocks.CACHED_ROWS
     streams = math.prod(axis.size for axis in axes[:place])  # in the source
     shares_lines = abs(pieces.target) <= streams * LINE
@@ -97,7 +109,7 @@ def _makes_sheets(move: Move, grid: Grid, run: int) -> bool:
     """Whether short rows can stay. Going along a longer axis instead reads each line many times: 3.5 for 1.1."""
     repeats = move.spacing is not Spacing.RAGGED and not any(axis.values for axis in move.axes)
     is_small = min(grid.pieces.size, blocks.SHORT_RUN_PIECES) * grid.rows.size * run < blocks.SHEETS_BELOW
-    return repeats and is_small and grid.rows.size >= (8 if abs(grid.rows.target) >= FAR_ROWS else 4)
+    return repeats and is_small and grid.rows.size >= SHEET_ROWS * (2 if abs(grid.rows.target) >= FAR_ROWS else 1)
 
 
 def _has_few_rows(grid: Grid, run: int) -> bool:

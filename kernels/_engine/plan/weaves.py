@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from .axes import SHORT_AXIS, Axis, Grid, fold, grids, narrowed, offsets
-from .blocks import SHEETS_BELOW, SHORT_ROWS, WIDE_ELEMENT, Blocks, has_short_pieces
+from .blocks import SHEETS_BELOW, WIDE_ELEMENT, Blocks, has_short_pieces
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
 
@@ -216,8 +216,8 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     widest_lane = width if grid.joins else LINE  # gaps can be read, but not written
     if move.spacing is Spacing.RAGGED or not rows or not width <= abs(lane) <= widest_lane:
         return None
-    if _has_few_stepped_pieces(grid, width) and not (move.listed or move.cast):
-        return None
+    if width in (4, 8, CHUNK) and abs(lane) > width and count < 4 and not move.listed:
+        return None  # it would load them one by one, as runs do, and wait up to twice as long for their lines
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
     lanes, most = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES
     if _shortens_steps(move, setting):
@@ -245,12 +245,6 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         folds_rows=bool(grid.folded_rows),
         skips=move.spacing is Spacing.SKIPPING,
     )
-
-
-def _has_few_stepped_pieces(grid: Grid, width: int) -> bool:
-    """A tile loads such wide elements one by one, as runs do, and waits up to twice as long for their lines."""
-    are_few = grid.pieces.size < SHORT_AXIS if width >= CHUNK else grid.pieces.size == 3  # whose two tiles overlap
-    return abs(grid.stride_in_whole(grid.pieces)) > width >= WIDE_ELEMENT and are_few and grid.rows.size >= SHORT_ROWS
 
 
 def targets_collide(grid: Grid) -> bool:
