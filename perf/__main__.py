@@ -10,19 +10,16 @@ from types import ModuleType
 import numpy as np
 
 from perf import (
-    calls,
     cases,
     compiles,
     conversions,
     costs,
-    crops,
     files,
     overhead,
     peers,
     report,
     sweep,
     threads,
-    views,
 )
 from unweave import shapes
 
@@ -54,7 +51,7 @@ def make_parser() -> argparse.ArgumentParser:
     versus("--rounds", type=int, default=7)
     alone("--rounds", type=int, default=3)
 
-    for module in (views, crops, calls):
+    for module in report.SEARCHES.values():
         option = command(module, partial(run_random, module))
         option("--count", type=int, default=module.COUNT)
         option("--seed", type=int, default=0)

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ SMALLEST, LARGEST, LARGEST_STORED = 1_000_000, 10_000_000, 120_000_000
 MOST_WIDENED = 12  # times an axis of the crop
 RETIMED = 60  # of the worst
 WAYS = "from", "into"
+
+Draw = Callable[[np.ndarray, int, int], np.ndarray]  # a view of some memory, from a seed and a number
 
 
 class Cell(NamedTuple):
@@ -47,34 +49,34 @@ def random_crop(memory: np.ndarray, seed: int, number: int) -> np.ndarray:
     return crop.transpose(rng.permutation(len(shape))) if rng.random() < 0.4 else crop
 
 
-def measure(numbers: Iterable[int], seed: int = 0) -> list[Cell]:
-    timed = partial(_cell, noise(LARGEST_STORED), np.ones(LARGEST_STORED, np.uint8), seed)
+def measure(numbers: Iterable[int], seed: int = 0, draw: Draw = random_crop) -> list[Cell]:
+    timed = partial(_cell, draw, noise(LARGEST_STORED), np.ones(LARGEST_STORED, np.uint8), seed)
     cells = [*map(timed, progress(numbers))]
     return settle(cells, slowest(cells, RETIMED), timed, "against_numpy")
 
 
-def _cell(read: np.ndarray, written: np.ndarray, seed: int, number: int) -> Cell:
+def _cell(draw: Draw, read: np.ndarray, written: np.ndarray, seed: int, number: int) -> Cell:
     way = WAYS[number % len(WAYS)]
-    crop = random_crop(read if way == "from" else written, seed, number)
+    crop = draw(read if way == "from" else written, seed, number)
     dense = np.ndarray(crop.shape, crop.dtype, written if way == "from" else read)
     source, target = (crop, dense) if way == "from" else (dense, crop)
     ours = partial(kernels.copy, source, out=target, parallel=False)
     target[...] = np.zeros((), crop.dtype)  # an earlier pass has left the right answer
     ours()
-    assert target.tobytes() == source.tobytes(), f"unweave is wrong on crop {number} of seed {seed}"
+    assert target.tobytes() == source.tobytes(), f"unweave is wrong on case {number} of seed {seed}"
     seconds = race({"unweave": ours, "NumPy": partial(np.copyto, target, source)}, rounds=2, rewarm=True)
     layout = f"{crop.itemsize} B, {crop.shape} by {crop.strides}"
     return Cell(number, way, layout, seconds["unweave"] / seconds["NumPy"])
 
 
-def show(cells: list[Cell], count: int) -> str:
-    header = ["crop", "way", "element, and shape by strides in bytes", "time / NumPy's"]
-    return "\n\n".join([table(header, slowest(cells, count)), summary(cells)])
+def show(cells: list[Cell], count: int, title: str = "crops") -> str:
+    header = ["case", "way", "element, and shape by strides in bytes", "time / NumPy's"]
+    return "\n\n".join([table(header, slowest(cells, count)), summary(cells, title)])
 
 
-def summary(cells: list[Cell]) -> str:
+def summary(cells: list[Cell], title: str = "crops") -> str:
     rows = []
     for way in WAYS:
         if ratios := [cell.against_numpy for cell in cells if cell.way == way]:
             rows.append([f"{way} ({len(ratios)})", statistics.median(ratios), max(ratios)])
-    return table(["crops", "time / NumPy's, median", "worst"], rows)
+    return table([title, "time / NumPy's, median", "worst"], rows)

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from llvmlite import binding
 
-from perf import calls, cases, compiles, conversions, costs, crops, files, overhead, peers, sweep, threads, views
+from perf import calls, cases, compiles, conversions, costs, crops, files, overhead, peers, steps, sweep, threads, views
 from perf.timing import table
 
 ROOT = Path(__file__).parent.parent
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
 PACKAGES = "numba", "numpy", "opencv-python-headless", "torch", "jax", "onnxruntime"
-PARTS = "peers", "views", "crops", "calls", "sweep", "conversions", "costs", "threads", "overhead", "compiles", "files"
+SEARCHES = {"views": views, "crops": crops, "steps": steps, "calls": calls}
+PARTS = "peers", *SEARCHES, "sweep", "conversions", "costs", "threads", "overhead", "compiles", "files"
 
 Figures = Iterator[tuple[str, str]]  # the name of a marked place on a page, and its text
 
@@ -26,9 +27,7 @@ def write(parts: list[str], transpositions: Path | None) -> None:
     measurements = {
         "machine": _machine,
         "peers": _peers,
-        "views": lambda: [("views", views.summary(views.measure(range(views.COUNT))))],
-        "crops": lambda: [("crops", crops.summary(crops.measure(range(crops.COUNT))))],
-        "calls": lambda: [("calls", calls.summary(calls.measure(range(calls.COUNT))))],
+        **{name: partial(_search, name) for name in SEARCHES},
         "sweep": _sweep,
         "conversions": lambda: [
             ("conversions", conversions.summary(conversions.measure(), conversions.measure_fields()))
@@ -99,6 +98,11 @@ def _losses(shown: list[peers.Result], runs: Runs) -> str:
         for place, case in enumerate(shown)
     ]
     return table(["case", *runs], [row for row in rows if any(row[1:])])
+
+
+def _search(name: str) -> Figures:
+    module = SEARCHES[name]
+    yield name, module.summary(module.measure(range(module.COUNT)))
 
 
 def _sweep() -> Figures:

@@ -31,7 +31,7 @@ def random_view(memory: np.ndarray, seed: int, number: int) -> tuple[np.ndarray,
     """A view of `memory`, and whether it is dense. Sizes and ranks are uniform in their logarithms."""
     rng = np.random.default_rng([seed, number])
     dtype = np.dtype(rng.choice(DTYPES))
-    shape = _random_shape(rng, dtype.itemsize)
+    shape = random_shape(rng, dtype.itemsize)
     rank = len(shape)
     stored, steps = list(shape), [1] * rank
     stepped, broadcast = rng.random() < 0.25, rng.random() < 0.15
@@ -49,7 +49,7 @@ def random_view(memory: np.ndarray, seed: int, number: int) -> tuple[np.ndarray,
     return np.broadcast_to(view, shape).transpose(axes), not (stepped or broadcast)
 
 
-def _random_shape(rng: np.random.Generator, itemsize: int) -> list[int]:
+def random_shape(rng: np.random.Generator, itemsize: int) -> list[int]:
     while True:
         rank = int(2 * (21 / 2) ** rng.random())
         left = SMALLEST * (LARGEST / SMALLEST) ** rng.random() / itemsize
