@@ -204,8 +204,8 @@ def test_stepped_rows_of_wide_elements_are_not_staged():
 
 
 @pytest.mark.parametrize(("step", "kernel"), [(1, "vector tiles"), (2, "short runs")])
-@pytest.mark.parametrize(("dtype", "count"), [("c16", 9), ("f8", 3)])
-def test_a_few_stepped_columns_of_wide_elements_are_not_tiled(dtype, count, step, kernel):
+@pytest.mark.parametrize(("dtype", "count"), [("c16", 9), ("c16", 40), ("f8", 3), ("f8", 5)])
+def test_stepped_columns_of_wide_elements_are_not_tiled(dtype, count, step, kernel):
     view = np.empty((30_000, 145), dtype)[:, : count * step : step].T
     assert copy_plan(view, np.empty(view.shape, dtype)).recipe.name == kernel
 
@@ -234,9 +234,17 @@ def test_elements_with_a_line_each_are_transposed_in_the_order_of_the_target(dty
     assert (plan.grid.pieces.size, plan.grid.rows.size, plan.recipe.prefetch) == (1, 1100, Prefetch.NONE)
 
 
-@pytest.mark.parametrize(("step", "kernel"), [(2, "vector shuffle"), (4, "vector shuffle"), (8, "short runs")])
-def test_a_stepped_signal_is_shuffled_only_while_a_load_may_hold_two_elements(step, kernel):
-    assert dense_copy_plan(np.empty(step << 20, "f4")[::step]).recipe.name == kernel
+@pytest.mark.parametrize(("step", "kernel"), [(8, "vector shuffle"), (-12, "short runs"), (32, "short runs")])
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_signal_is_shuffled_only_if_its_elements_are_close(width, step, kernel):
+    assert dense_copy_plan(np.empty(abs(step) << 20, f"u{width}")[:: step // width]).recipe.name == kernel
+
+
+@pytest.mark.parametrize(("dtype", "count"), [("u2", 6), ("f4", 5)])
+def test_short_rows_of_a_few_stepped_columns_are_taken_in_the_order_of_the_target(dtype, count):
+    view = np.empty((49, 3000, count + 3, 5), dtype)[:, :, :count, 0].transpose(1, 2, 0)
+    plan = dense_copy_plan(view)
+    assert (plan.recipe.name, plan.grid.pieces.size, plan.grid.rows.size) == ("short runs", 1, 49)
 
 
 @pytest.mark.parametrize(("rows", "prefetches"), [(100_000, False), (1_000_000, True)])
@@ -267,3 +275,17 @@ def test_long_columns_of_wide_elements_are_not_prefetched(count):
     view = np.empty((400_000 // count, 4 * count), "c16")[:, 0]
     move = Move((Axis(len(view), 16, *view.strides),), 16)
     assert planner.plan(move, setting(6_400_000)).recipe.prefetch is Prefetch.NONE
+
+
+def test_a_transposition_into_gaps_is_walked_in_the_order_of_its_target():
+    view = np.empty((3, 10, 94, 12, 4, 40), "f4")[..., ::4]
+    source = np.empty((10, 4, 12, 10, 94, 3), "f4").transpose(5, 0, 4, 2, 1, 3)
+    strides = [loop.step * loop.target for loop in copy_plan(source, view).blocks.loops]
+    assert len(strides) > 2 and strides == sorted(strides)
+
+
+@pytest.mark.parametrize(("step", "prefetches"), [(2, False), (3, True), (8, True)])
+def test_a_small_move_is_prefetched_if_its_gaps_fill_the_cache(step, prefetches):
+    view = np.empty((300, 21, 141 * step), "f4")[:, :20, : 140 * step : step]
+    plan = copy_plan(np.empty((20, 300, 140), "f4").transpose(1, 0, 2), view)
+    assert plan.blocks.is_brief == (plan.recipe.prefetch is not Prefetch.NONE) == prefetches

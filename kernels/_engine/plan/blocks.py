@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .axes import SHORT_AXIS, Axis, Grid, neighbourhood, repeats_source
+from .axes import SHORT_AXIS, Axis, Grid, closest_in_source, neighbourhood, repeats_source
 from .moves import Setting
 from .recipes import (
     CHUNK,
@@ -77,17 +77,15 @@ def cut(
     may_repeat = not ragged or (isinstance(recipe, LongRuns) and parts == 1)  # no other mover scales its sheets
     size = pieces * rows * run
     sheeted = may_repeat and (pieces == grid.pieces.size or by_piece) and rows == grid.rows.size
-    fills = grid.rows.size > 1 and not grid.rows.source and not grid.folded_rows and pieces == 1 and run < LINE
-    fills = fills or (repeats_source(axes) and grid.pieces.size == 1 and run <= CHUNK and abs(grid.rows.source) > LINE)
-
-    repeats_runs = isinstance(recipe, LongRuns) and run >= MEMCPY_FROM and repeats_source(axes)
+    weight = _weight_of_source(recipe, grid, axes, pieces, run)
+    repeats_runs = isinstance(recipe, LongRuns) and run >= MEMCPY_FROM and repeats_source(axes)  # it hardly reads
 
     def stride(axis: Axis) -> int:
-        return abs(axis.target if fills or repeats_runs else grid.stride_in_whole(axis))  # those hardly read
+        return abs(axis.target if weight < 1 or repeats_runs else grid.stride_in_whole(axis))
 
     lengths, sheets = grid.others(axes), []
     if sheeted:
-        for axis, count in _sheet_counts(lengths, _most_sheets(recipe, grid, size, run, setting), size, fills):
+        for axis, count in _sheet_counts(lengths, _most_sheets(recipe, grid, size, run, setting), size, weight):
             part = axis._replace(size=min(axis.size, count * lengths[axis]))
             sheets.append(along(part, lengths[axis]))
             lengths[axis] = part.size
@@ -98,6 +96,20 @@ def cut(
     walk = tuple(loop for _, loop in sorted(loops) if loop.turns > 1)
     is_brief = sheeted and size <= BRIEF_BYTES and (sparse or setting.looks_past_blocks)
     return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief, _inline_below(setting))
+
+
+def _weight_of_source(recipe: Recipe, grid: Grid, axes: Sequence[Axis], pieces: int, run: int) -> float:
+    """How much its lines count beside the target's. If less, the walk follows the target."""
+    rows = grid.rows
+    if rows.size > 1 and not rows.source and not grid.folded_rows and pieces == 1 and run < LINE:
+        return 0
+    if not isinstance(recipe, ShortRuns) or grid.pieces.size > 1 or run > CHUNK:
+        return 1
+    if repeats_source(axes) and abs(rows.source) > LINE:  # it stays in the cache
+        return 0
+    transposes = rows in axes[:1] and closest_in_source(axes) < abs(rows.source)
+    has_gaps = rows.target > target_size(run, recipe.cast)
+    return 1 / 4 if transposes and has_gaps and rows.size < SHORT_ROWS else 1  # which saves up to two fifths
 
 
 def _parts(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> int:
@@ -139,11 +151,12 @@ def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setti
     return min(MOST_SHEETS, min(room, setting.block_bytes) // size)
 
 
-def _sheet_counts(lengths: dict[Axis, int], most: int, size: int, fills: bool) -> list[tuple[Axis, int]]:
+def _sheet_counts(lengths: dict[Axis, int], most: int, size: int, weight: float) -> list[tuple[Axis, int]]:
     """How many sheets of `size` bytes lie along each axis, if more than one. A sheet covers `lengths` of them."""
     free = [axis for axis in lengths if not axis.values]
     loops = [along(axis, lengths[axis]) for axis in free]
-    steps = [Axis(loop.turns, 0 if fills else loop.step * loop.source, loop.step * loop.target) for loop in loops]
+    steps = [Axis(loop.turns, loop.step * loop.source, loop.step * loop.target) for loop in loops]
+    steps = [step._replace(source=int(step.source / weight) if weight else 0) for step in steps]
     counts = neighbourhood(steps, most)
     for index, step in enumerate(steps):
         layer = size * math.prod(counts) // counts[index]

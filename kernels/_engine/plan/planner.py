@@ -57,7 +57,7 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     run = width * listed.length // listed.axis.size if listed else width
     streams = setting.target_outgrows_cache if repeats_source(axes) else setting.outgrows_cache
     streams = streams and run >= LINE
-    sparse = prefetching.is_sparse(move, axes, width)
+    sparse = prefetching.is_sparse(move, axes, width) or prefetching.gaps_fill_cache(move, axes, width, setting)
     recipe, grid = runs.best(move._replace(cast=cast), axes, width, run, streams, sparse, setting)
     return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting, sparse), streams)
 
@@ -115,10 +115,11 @@ def _runs_keep_up(move: Move, woven: Plan, width: int, sparse: bool, setting: Se
     rows = woven.grid.rows
     if woven.grid.cell or woven.grid.pieces.size > 1 or move.cast or move.listed:
         return False
-    if CHUNK % width == 0 and abs(rows.source) >= max(CHUNK, 2 * width) and rows.size >= runs.SHEET_ROWS:
-        return abs(rows.source) > CHUNK or (width >= 4 and rows.size < blocks.SHORT_ROWS)  # it too loads them singly
+    step = abs(rows.source)
+    if CHUNK % width == 0 and step >= max(12, 2 * width) and rows.size >= runs.SHEET_ROWS:  # about one in each chunk
+        return step > CHUNK or width < 4 or rows.size < blocks.SHORT_ROWS
     if sparse:
-        return width >= 4 and rows.size < 4 * abs(rows.source)
+        return (width >= 4 or step >= 8) and rows.size < 4 * step
     most = blocks.SHORT_ROWS if width == CHUNK and not setting.looks_past_blocks else SHORT_AXIS
     return width in (8, CHUNK) and 4 <= rows.size < most and rows.source != 0
 

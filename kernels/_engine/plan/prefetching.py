@@ -5,7 +5,7 @@ from .axes import Axis, Grid, grids, repeats_source
 from .blocks import Blocks
 from .footprints import stretches
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LONG_RUN, Prefetch, Weave
+from .recipes import CHUNK, LINE, LONG_RUN, Prefetch, Weave, target_size
 from .weaves import LONG_STRETCH
 
 
@@ -29,7 +29,7 @@ def for_weave(move: Move, weave: Weave, cut: Blocks, setting: Setting) -> Prefet
 def _is_stepped_and_cached(move: Move, weave: Weave, setting: Setting) -> bool:
     """Prefetching the gaps between such pieces adds a tenth, and at worst takes three times as long."""
     is_stepped = len(weave.offsets) > 1 and weave.row_bytes >= 2 * sum(weave.widths)
-    return is_stepped and all(4 * axis.size * abs(axis.source) < setting.cache for axis in move.axes)
+    return is_stepped and all(4 * axis.size * axis.widest_stride < setting.cache for axis in move.axes)
 
 
 def _pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
@@ -55,6 +55,14 @@ def is_sparse(move: Move, axes: list[Axis], width: int) -> bool:
     if target.axes and target.axes[0].target >= 6 * LINE:
         sides.append(target)  # stores wait less than loads: prefetching a nearer target adds a sixth
     return any(side.axes and width < side.size < LONG_STRETCH for side in sides)
+
+
+def gaps_fill_cache(move: Move, axes: list[Axis], width: int, setting: Setting) -> bool:
+    """Whether a small move writes so few bytes of each line that it needs the prefetches of a large one."""
+    if move.listed or not axes or width >= CHUNK or axes[0].size > blocks.CACHED_ROWS or setting.looks_past_blocks:
+        return False
+    touched = setting.written * min(LINE, axes[0].target) // target_size(width, move.cast)
+    return 4 * touched >= setting.cache
 
 
 def for_runs(move: Move, grid: Grid, mean_run: int, sparse: bool, setting: Setting) -> Prefetch:

@@ -4,7 +4,7 @@ import itertools
 import math
 
 from . import blocks, prefetching
-from .axes import SHORT_AXIS, Axis, Grid, grids, lengthen
+from .axes import SHORT_AXIS, Axis, Grid, closest_in_source, grids, lengthen
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, LongRuns, ShortRuns, target_size
 from .weaves import LONG_STRETCH
@@ -32,16 +32,25 @@ def best(
 
 def _grid_of_elements(move: Move, axes: list[Axis], run: int, grid: Grid, others: list[Grid]) -> Grid:
     """For runs of less than a line."""
-    if others and (beat_vectors(move, axes, run) or _follows_its_target(move, axes, run, grid)):
+    is_tall = run == CHUNK and grid.rows.size > blocks.CACHED_ROWS  # bands of pieces then save up to half
+    if others and not is_tall and (beat_vectors(move, axes, run) or _follows_its_target(move, axes, run, grid)):
         return Grid(Axis(), grid.rows)
     if not (others or move.listed or any(axis.values for axis in axes)) and _columns_are_slower(axes):
         return grid
     if others and grid.rows.size < min(blocks.SHORT_ROWS if run <= CHUNK else SHORT_AXIS, grid.pieces.size // 4):
         grid = others[0]  # describing a piece for every 20 rows takes 4 times as long, and for every two 25 times
     grid = grid if _makes_sheets(move, grid, run) else lengthen(grid, axes)
-    if others and not move.cast and run <= CHUNK and axes[0].target > run and abs(grid.rows.target) >= FAR_ROWS:
-        return Grid(Axis(), axes[0])  # a store for each page takes up to three times as long
-    return grid
+    return Grid(Axis(), axes[0]) if others and _pieces_are_slower(move, axes, run, grid) else grid
+
+
+def _pieces_are_slower(move: Move, axes: list[Axis], run: int, grid: Grid) -> bool:
+    """Than the order of the target, for a transposition with gaps on either side."""
+    if move.cast or run > CHUNK:
+        return False
+    if axes[0].target > run:  # a store for each page takes up to three times as long
+        return abs(grid.rows.target) >= FAR_ROWS
+    is_stepped = closest_in_source(axes) >= max(8, 2 * run)
+    return is_stepped and grid.rows == axes[0] and SHEET_ROWS <= grid.rows.size < blocks.SHORT_ROWS  # they add a tenth
 
 
 def _columns_are_slower(axes: list[Axis]) -> bool:
@@ -71,7 +80,7 @@ def beat_vectors(move: Move, axes: list[Axis], run: int) -> bool:
         return False
     if rows.target != target_size(run, move.cast) or not rows.source:
         return False
-    if step > run == CHUNK and grid.pieces.size < SHORT_AXIS:  # a vector would load these one by one too
+    if step > run == CHUNK:  # a vector would load these one by one too
         return rows.size >= SHEET_ROWS
     if step > LINE // 2 or (run, step) == (8, LINE // 2):  # a tile would hold 16 bytes of a row, at most
         most = blocks.SHORT_ROWS

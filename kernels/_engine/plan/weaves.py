@@ -216,8 +216,8 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     widest_lane = width if grid.joins else LINE  # gaps can be read, but not written
     if move.spacing is Spacing.RAGGED or not rows or not width <= abs(lane) <= widest_lane:
         return None
-    if width in (4, 8, CHUNK) and abs(lane) > width and count < 4 and not move.listed:
-        return None  # it would load them one by one, as runs do, and wait up to twice as long for their lines
+    if _has_few_stepped_pieces(count, abs(lane), width) and not move.listed:
+        return None
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
     lanes, most = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES
     if _shortens_steps(move, setting):
@@ -245,6 +245,13 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         folds_rows=bool(grid.folded_rows),
         skips=move.spacing is Spacing.SKIPPING,
     )
+
+
+def _has_few_stepped_pieces(count: int, step: int, width: int) -> bool:
+    """Their tiles are narrow, or overlap by much, and take up to twice as long as runs."""
+    if width == 2:
+        return step >= 8 and count < 8
+    return width in (4, 8, CHUNK) and step > width and count in (2, 3, 5)
 
 
 def targets_collide(grid: Grid) -> bool:
