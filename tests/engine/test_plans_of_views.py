@@ -289,3 +289,10 @@ def test_a_small_move_is_prefetched_if_its_gaps_fill_the_cache(step, prefetches)
     view = np.empty((300, 21, 141 * step), "f4")[:, :20, : 140 * step : step]
     plan = copy_plan(np.empty((20, 300, 140), "f4").transpose(1, 0, 2), view)
     assert plan.blocks.is_brief == (plan.recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+def test_stepped_rows_are_walked_in_the_order_of_the_side_that_has_the_gaps():
+    stepped = np.empty((200, 70, 600), "f4")[:, :, :555:3]
+    dense = np.empty((70, 200, 185), "f4").transpose(1, 0, 2)
+    into, out_of = copy_plan(dense, stepped).blocks.loops, copy_plan(stepped, dense).blocks.loops
+    assert into[0].target == 2400 and out_of[0].source == 2400

@@ -103,13 +103,19 @@ def _weight_of_source(recipe: Recipe, grid: Grid, axes: Sequence[Axis], pieces: 
     rows = grid.rows
     if rows.size > 1 and not rows.source and not grid.folded_rows and pieces == 1 and run < LINE:
         return 0
-    if not isinstance(recipe, ShortRuns) or grid.pieces.size > 1 or run > CHUNK:
+    if not isinstance(recipe, ShortRuns) or grid.pieces.size > 1 or run > CHUNK or not axes:
         return 1
     if repeats_source(axes) and abs(rows.source) > LINE:  # it stays in the cache
         return 0
-    transposes = rows in axes[:1] and closest_in_source(axes) < abs(rows.source)
-    has_gaps = rows.target > target_size(run, recipe.cast)
-    return 1 / 4 if transposes and has_gaps and rows.size < SHORT_ROWS else 1  # which saves up to two fifths
+    return 1 / 4 if rows == axes[0] and _target_has_more_lines(axes, target_size(run, recipe.cast)) else 1
+
+
+def _target_has_more_lines(axes: Sequence[Axis], width: int) -> bool:
+    """Following it then saves up to two fifths, unless a transposition's rows are too long to stay in the cache."""
+    rows = axes[0]
+    if closest_in_source(axes) == rows.source_order:
+        return rows.target > max(width, abs(rows.source))
+    return rows.size < SHORT_ROWS and axes[1].target > rows.size * width
 
 
 def _parts(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> int:
