@@ -70,7 +70,7 @@ class Blocks(NamedTuple):
 def cut(
     recipe: Recipe, grid: Grid, axes: Sequence[Axis], run: int, setting: Setting, ragged: bool, sparse: bool
 ) -> Blocks:
-    """Blocks for runs of `run` bytes, on average if they are `ragged`, walked in the order of the whole."""
+    """Blocks for runs of `run` bytes, on average if they are `ragged`, and the walk over them."""
     parts = _parts(recipe, grid, run, setting)
     pieces, rows = _block_shape(recipe, grid, run // parts if _is_repeated(recipe, grid) else run, setting, ragged)
     by_piece = (isinstance(recipe, ShortRuns) and run < LINE) or (isinstance(recipe, LongRuns) and pieces == 1)

@@ -121,7 +121,7 @@ def _runs_keep_up(move: Move, woven: Plan, width: int, sparse: bool, setting: Se
     if sparse:
         return (width >= 4 or step >= 8) and rows.size < 4 * step
     most = blocks.SHORT_ROWS if width == CHUNK and not setting.looks_past_blocks else SHORT_AXIS
-    return width in (8, CHUNK) and 4 <= rows.size < most and rows.source != 0
+    return width in (8, CHUNK) and runs.SHEET_ROWS <= rows.size < most and rows.source != 0
 
 
 def _gather_is_quicker(woven: Plan, width: int, setting: Setting) -> bool:
