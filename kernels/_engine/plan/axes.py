@@ -76,6 +76,16 @@ def closest_in_source(axes: Sequence[Axis]) -> float:
     return min(axis.source_order for axis in axes)
 
 
+def is_widely_stepped(axes: Sequence[Axis], width: int) -> bool:
+    """Whether the source is mostly gaps, with at most two elements in a chunk."""
+    return closest_in_source(axes) >= max(8, 2 * width)
+
+
+def has_values(axes: Sequence[Axis]) -> bool:
+    """Whether the terms of a conversion change along any."""
+    return any(axis.values for axis in axes)
+
+
 def repeats_source(axes: Sequence[Axis]) -> bool:
     return any(axis.size > 1 and not axis.source for axis in axes)
 

@@ -1,5 +1,6 @@
 """Cut a move into blocks, and order the walk over them."""
 
+import enum
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -35,6 +36,14 @@ SHORT_RUN_PIECES = 64  # in a block of short runs
 WIDEST_TILE = 64  # pieces
 CACHE_WAYS = 8  # lines in a set of the first cache, at the least
 BRIEF_BYTES = 64 << 10  # this block and the next fit the second cache on any CPU
+
+
+class SourceWeight(enum.Enum):
+    """How much its lines count beside the target's. Unless they count in full, the walk follows the target."""
+
+    NOTHING = 0
+    LITTLE = 1 / 4
+    FULL = 1
 
 
 class Loop(NamedTuple):
@@ -79,9 +88,10 @@ def cut(
     sheeted = may_repeat and (pieces == grid.pieces.size or by_piece) and rows == grid.rows.size
     weight = _weight_of_source(recipe, grid, axes, pieces, run)
     repeats_runs = isinstance(recipe, LongRuns) and run >= MEMCPY_FROM and repeats_source(axes)  # it hardly reads
+    follows_target = repeats_runs or weight is not SourceWeight.FULL
 
     def stride(axis: Axis) -> int:
-        return abs(axis.target if weight < 1 or repeats_runs else grid.stride_in_whole(axis))
+        return abs(axis.target if follows_target else grid.stride_in_whole(axis))
 
     lengths, sheets = grid.others(axes), []
     if sheeted:
@@ -98,16 +108,17 @@ def cut(
     return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief, _inline_below(setting))
 
 
-def _weight_of_source(recipe: Recipe, grid: Grid, axes: Sequence[Axis], pieces: int, run: int) -> float:
-    """How much its lines count beside the target's. If less, the walk follows the target."""
+def _weight_of_source(recipe: Recipe, grid: Grid, axes: Sequence[Axis], pieces: int, run: int) -> SourceWeight:
     rows = grid.rows
     if rows.size > 1 and not rows.source and not grid.folded_rows and pieces == 1 and run < LINE:
-        return 0
+        return SourceWeight.NOTHING
     if not isinstance(recipe, ShortRuns) or grid.pieces.size > 1 or run > CHUNK or not axes:
-        return 1
+        return SourceWeight.FULL
     if repeats_source(axes) and abs(rows.source) > LINE:  # it stays in the cache
-        return 0
-    return 1 / 4 if rows == axes[0] and _target_has_more_lines(axes, target_size(run, recipe.cast)) else 1
+        return SourceWeight.NOTHING
+    if rows == axes[0] and _target_has_more_lines(axes, target_size(run, recipe.cast)):
+        return SourceWeight.LITTLE
+    return SourceWeight.FULL
 
 
 def _target_has_more_lines(axes: Sequence[Axis], width: int) -> bool:
@@ -157,12 +168,12 @@ def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setti
     return min(MOST_SHEETS, min(room, setting.block_bytes) // size)
 
 
-def _sheet_counts(lengths: dict[Axis, int], most: int, size: int, weight: float) -> list[tuple[Axis, int]]:
+def _sheet_counts(lengths: dict[Axis, int], most: int, size: int, weight: SourceWeight) -> list[tuple[Axis, int]]:
     """How many sheets of `size` bytes lie along each axis, if more than one. A sheet covers `lengths` of them."""
     free = [axis for axis in lengths if not axis.values]
     loops = [along(axis, lengths[axis]) for axis in free]
     steps = [Axis(loop.turns, loop.step * loop.source, loop.step * loop.target) for loop in loops]
-    steps = [step._replace(source=int(step.source / weight) if weight else 0) for step in steps]
+    steps = [step._replace(source=int(step.source / weight.value) if weight.value else 0) for step in steps]
     counts = neighbourhood(steps, most)
     for index, step in enumerate(steps):
         layer = size * math.prod(counts) // counts[index]

@@ -5,7 +5,7 @@ import math
 from typing import NamedTuple
 
 from . import blocks, prefetching, runs, staging, weaves
-from .axes import SHORT_AXIS, Axis, Grid, closest_in_source, grids, merge, repeats_source
+from .axes import SHORT_AXIS, Axis, Grid, grids, is_widely_stepped, merge, repeats_source
 from .blocks import Blocks
 from .footprints import Footprint, footprint
 from .moves import Move, Setting, Spacing
@@ -139,7 +139,7 @@ def _gather_is_quicker(woven: Plan, width: int, setting: Setting) -> bool:
 def _gathered(move: Move, axes: list[Axis], width: int, sparse: bool, setting: Setting) -> Plan | None:
     if move.cast or move.listed or width >= LINE or len(axes) < 2 or axes[0].target != width:
         return None
-    if width <= CHUNK and closest_in_source(axes) >= max(8, 2 * width):
+    if width <= CHUNK and is_widely_stepped(axes, width):
         return None  # a stage of mostly gaps takes up to five times as long
     transposes = len(grids(axes, None, False)) > 1
     if axes[0].size >= SHORT_AXIS and not transposes:  # both sides are taken in order as they are

@@ -4,7 +4,7 @@ import itertools
 import math
 
 from . import blocks, prefetching
-from .axes import SHORT_AXIS, Axis, Grid, closest_in_source, grids, lengthen
+from .axes import SHORT_AXIS, Axis, Grid, grids, has_values, is_widely_stepped, lengthen
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, LongRuns, ShortRuns, target_size
 from .weaves import LONG_STRETCH
@@ -35,7 +35,7 @@ def _grid_of_elements(move: Move, axes: list[Axis], run: int, grid: Grid, others
     is_tall = run == CHUNK and grid.rows.size > blocks.CACHED_ROWS  # bands of pieces then save up to half
     if others and not is_tall and (beat_vectors(move, axes, run) or _follows_its_target(move, axes, run, grid)):
         return Grid(Axis(), grid.rows)
-    if not (others or move.listed or any(axis.values for axis in axes)) and _columns_are_slower(axes):
+    if not (others or move.listed or has_values(axes)) and _columns_are_slower(axes):
         return grid
     if others and grid.rows.size < min(blocks.SHORT_ROWS if run <= CHUNK else SHORT_AXIS, grid.pieces.size // 4):
         grid = others[0]  # describing a piece for every 20 rows takes 4 times as long, and for every two 25 times
@@ -49,8 +49,8 @@ def _pieces_are_slower(move: Move, axes: list[Axis], run: int, grid: Grid) -> bo
         return False
     if axes[0].target > run:  # a store for each page takes up to three times as long
         return abs(grid.rows.target) >= FAR_ROWS
-    is_stepped = closest_in_source(axes) >= max(8, 2 * run)
-    return is_stepped and grid.rows == axes[0] and SHEET_ROWS <= grid.rows.size < blocks.SHORT_ROWS  # they add a tenth
+    has_short_rows = grid.rows == axes[0] and SHEET_ROWS <= grid.rows.size < blocks.SHORT_ROWS
+    return has_short_rows and is_widely_stepped(axes, run)  # they add a tenth
 
 
 def _columns_are_slower(axes: list[Axis]) -> bool:
@@ -76,7 +76,7 @@ def beat_vectors(move: Move, axes: list[Axis], run: int) -> bool:
     """Whether a transposition takes up to twice as long in vector steps as one by one, in the order of its target."""
     grid, *others = grids(axes, None, False)
     rows, step = grid.rows, abs(grid.pieces.source)
-    if move.listed or not others or run > CHUNK or any(axis.values for axis in axes):
+    if move.listed or not others or run > CHUNK or has_values(axes):
         return False
     if rows.target != target_size(run, move.cast) or not rows.source:
         return False
@@ -94,7 +94,7 @@ def beat_vectors(move: Move, axes: list[Axis], run: int) -> bool:
 def _follows_its_target(move: Move, axes: list[Axis], run: int, unpack: Grid) -> bool:
     """Of a transposition. Taken as pieces, it returns to each line of the target, for up to four times as long."""
     pieces, rows, place = unpack.pieces, unpack.rows, axes.index(unpack.pieces)
-    if run > CHUNK or not rows.source or any(axis.values for axis in axes):
+    if run > CHUNK or not rows.source or has_values(axes):
         return False
     if abs(pieces.source) > LINE // 2 and rows.target == target_size(run, move.cast):
         return rows.size >= SHEET_ROWS or move.cast is not None  # pieces would find nothing more in a source's line
@@ -116,7 +116,7 @@ def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> b
 
 def _makes_sheets(move: Move, grid: Grid, run: int) -> bool:
     """Whether short rows can stay. Going along a longer axis instead reads each line many times: 3.5 for 1.1."""
-    repeats = move.spacing is not Spacing.RAGGED and not any(axis.values for axis in move.axes)
+    repeats = move.spacing is not Spacing.RAGGED and not has_values(move.axes)
     is_small = min(grid.pieces.size, blocks.SHORT_RUN_PIECES) * grid.rows.size * run < blocks.SHEETS_BELOW
     return repeats and is_small and grid.rows.size >= SHEET_ROWS * (2 if abs(grid.rows.target) >= FAR_ROWS else 1)
 
