@@ -296,3 +296,8 @@ def test_stepped_rows_are_walked_in_the_order_of_the_side_that_has_the_gaps():
     dense = np.empty((70, 200, 185), "f4").transpose(1, 0, 2)
     into, out_of = copy_plan(dense, stepped).blocks.loops, copy_plan(stepped, dense).blocks.loops
     assert into[0].target == 2400 and out_of[0].source == 2400
+
+
+def test_stepped_rows_of_a_few_kilobytes_share_a_block():
+    view = np.empty((66, 7, 1200))[:, ::-1, ::2]
+    assert dense_copy_plan(view).blocks.sheets

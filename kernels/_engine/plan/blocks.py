@@ -163,9 +163,14 @@ def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setti
     elif _calls_memcpy(recipe, run, setting):
         room = 8 * BRIEF_BYTES  # a block for every two runs adds a fifth
     else:
-        small = SHEETS_BELOW * (1 if isinstance(recipe, ShortRuns) else 4)
+        small = SHEETS_BELOW * (1 if isinstance(recipe, ShortRuns) and not _flows(recipe, grid) else 4)
         room = 4 * small if size < small else 0
     return min(MOST_SHEETS, min(room, setting.block_bytes) // size)
+
+
+def _flows(recipe: ShortRuns, grid: Grid) -> bool:
+    """Whether a block leaves nothing in the cache for the next. Then small ones add up to a fifth."""
+    return recipe.prefetch is Prefetch.NONE and grid.rows.widest_stride <= LINE
 
 
 def _sheet_counts(lengths: dict[Axis, int], most: int, size: int, weight: SourceWeight) -> list[tuple[Axis, int]]:
