@@ -33,6 +33,7 @@ PIECE_STRETCH = 2 << 10  # of each piece in a block: on two threads a line costs
 SHORT_ROWS = 128  # repay describing a piece of short runs, where 16 take up to four times as long
 CACHED_ROWS = 4096  # a line for each fits the second cache
 SHORT_RUN_PIECES = 64  # in a block of short runs
+SHORT_RUN_BYTES = 32 << 10  # of the cache, for such a block
 WIDEST_TILE = 64  # pieces
 CACHE_WAYS = 8  # lines in a set of the first cache, at the least
 BRIEF_BYTES = 64 << 10  # this block and the next fit the second cache on any CPU
@@ -260,7 +261,7 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged:
         widest = max(run, target_size(run, recipe.cast))
         pieces, rows = SHORT_RUN_PIECES, min(SHORT_ROWS, PIECE_STRETCH // widest)
         # Larger blocks save up to a quarter, but add a third where converted runs prefetch the next.
-        most = 8 << 10 if recipe.cast and run >= CHUNK else 32 << 10
+        most = 8 << 10 if recipe.cast and run >= CHUNK else SHORT_RUN_BYTES
         if grid.pieces.size == 1 and run < CHUNK:  # the gaps take up the cache too, and the next block may need them
             widest = max(widest, min(LINE, grid.rows.widest_stride))
         size = min(size, 8 * most if recipe.prefetch is Prefetch.NONE else most) * run // widest

@@ -66,11 +66,17 @@ def gaps_fill_cache(move: Move, axes: list[Axis], width: int, setting: Setting) 
 
 
 def for_runs(move: Move, grid: Grid, mean_run: int, sparse: bool, setting: Setting) -> Prefetch:
-    if sparse:
+    if sparse and not _is_one_long_row(grid, mean_run):
         return Prefetch.FAR if setting.looks_past_blocks else Prefetch.NEAR
     if not move.cast and _cpu_follows(move, grid, mean_run, setting):
         return Prefetch.NONE
     return Prefetch.FAR if setting.outgrows_cache else Prefetch.NEAR
+
+
+def _is_one_long_row(grid: Grid, run: int) -> bool:
+    """Of single elements, too many for a brief block."""
+    touched = grid.rows.size * min(LINE, grid.rows.widest_stride)
+    return grid.pieces.size == 1 and run <= CHUNK and touched > blocks.SHORT_RUN_BYTES
 
 
 def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> bool:
@@ -79,6 +85,8 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
         return True
     if setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
         return False
+    if _is_one_long_row(grid, mean_run):
+        return True
     fills_lines = grid.pieces.size == 1 and grid.rows.target == mean_run <= CHUNK and not move.listed
     if fills_lines and abs(grid.rows.source) > LINE and not setting.outgrows_cache:  # the next block shares its lines
         return True
@@ -94,7 +102,7 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
 def _elements_need_no_prefetch(move: Move, grid: Grid, setting: Setting) -> bool:
     """Prefetches add a tenth for a few pieces, and up to as long again for a list of very many or of short targets."""
     if grid.pieces.size == 1:  # but fetching the block after a brief one saves up to half
-        return grid.rows.size > blocks.CACHED_ROWS or not setting.looks_past_blocks
+        return not setting.looks_past_blocks
     if grid.joins:
         return grid.pieces.size <= 4 and move.listed is not None
     is_splintered = grid.pieces.size > blocks.SHORT_RUN_PIECES or grid.rows.size <= 2 * blocks.SHORT_ROWS
