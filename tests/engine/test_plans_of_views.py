@@ -308,3 +308,10 @@ def test_a_row_of_elements_that_fills_several_blocks_is_not_prefetched(rows, pre
     target = np.empty((6000, 3 * rows), "u2")[:, ::3]
     plan = copy_plan(np.empty((rows, 6000), "u2").T, target)
     assert plan.grid.rows.size == rows and (plan.recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize(("step", "prefetches"), [(2, True), (8, False)])
+def test_many_long_pieces_are_prefetched_only_if_their_gaps_are_small(step, prefetches):
+    target = np.empty((89, 9818 * step), "f4")[:, ::step]
+    plan = copy_plan(np.empty((9818, 89), "f4").T, target)
+    assert plan.grid.pieces.size == 89 and (plan.recipe.prefetch is not Prefetch.NONE) == prefetches

@@ -105,5 +105,7 @@ def _elements_need_no_prefetch(move: Move, grid: Grid, setting: Setting) -> bool
         return not setting.looks_past_blocks
     if grid.joins:
         return grid.pieces.size <= 4 and move.listed is not None
+    if grid.pieces.size > blocks.SHORT_RUN_PIECES and grid.rows.target >= CHUNK:  # their lines would evict each other
+        return True
     is_splintered = grid.pieces.size > blocks.SHORT_RUN_PIECES or grid.rows.size <= 2 * blocks.SHORT_ROWS
     return grid.pieces.size <= 4 or (move.listed is not None and is_splintered and not setting.outgrows_cache)
