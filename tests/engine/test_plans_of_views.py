@@ -315,3 +315,9 @@ def test_many_long_pieces_are_prefetched_only_if_their_gaps_are_small(step, pref
     target = np.empty((89, 9818 * step), "f4")[:, ::step]
     plan = copy_plan(np.empty((9818, 89), "f4").T, target)
     assert plan.grid.pieces.size == 89 and (plan.recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+def test_three_signals_of_wide_elements_with_a_line_each_are_interleaved_in_order(dtype):
+    grid = dense_copy_plan(np.empty((3, 800_000), dtype)[:, ::8].T).grid
+    assert (grid.pieces.size, grid.rows.size) == (1, 3)

@@ -97,7 +97,8 @@ def _follows_its_target(move: Move, axes: list[Axis], run: int, unpack: Grid) ->
     if run > CHUNK or not rows.source or has_values(axes):
         return False
     if abs(pieces.source) > LINE // 2 and rows.target == target_size(run, move.cast):
-        return rows.size >= SHEET_ROWS or move.cast is not None  # pieces would find nothing more in a source's line
+        least = SHEET_ROWS - 1 if run >= 8 and place == 1 else SHEET_ROWS
+        return rows.size >= least or move.cast is not None  # pieces would find nothing more in a source's line
     if abs(pieces.target) <= LINE // 2:  # the columns of small cells are quicker, if those share their lines
         return pieces.size < SHORT_AXIS and any(axis.widest_stride >= LINE for axis in axes[place + 1 : place + 2])
     if rows.target > target_size(run, move.cast) and rows.size >= SHEET_ROWS:
