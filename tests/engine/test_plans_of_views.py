@@ -321,3 +321,10 @@ def test_many_long_pieces_are_prefetched_only_if_their_gaps_are_small(step, pref
 def test_three_signals_of_wide_elements_with_a_line_each_are_interleaved_in_order(dtype):
     grid = dense_copy_plan(np.empty((3, 800_000), dtype)[:, ::8].T).grid
     assert (grid.pieces.size, grid.rows.size) == (1, 3)
+
+
+@pytest.mark.parametrize(("step", "rows", "prefetches"), [(2, 2000, False), (2, 5000, True), (4, 2000, True)])
+def test_every_other_wide_element_is_prefetched_only_as_the_cache_overflows(step, rows, prefetches):
+    view = np.empty((8, rows, 18 * step), "c16")[:, :, ::step].transpose(1, 0, 2)
+    recipe = dense_copy_plan(view).recipe
+    assert recipe.name == "short runs" and (recipe.prefetch is not Prefetch.NONE) == prefetches

@@ -76,7 +76,7 @@ def for_runs(move: Move, grid: Grid, mean_run: int, sparse: bool, setting: Setti
 def _is_one_long_row(grid: Grid, run: int) -> bool:
     """Of single elements, too many for a brief block."""
     touched = grid.rows.size * min(LINE, grid.rows.widest_stride)
-    return grid.pieces.size == 1 and run <= CHUNK and touched > blocks.SHORT_RUN_BYTES
+    return grid.pieces.size == 1 and run < CHUNK and touched > blocks.SHORT_RUN_BYTES
 
 
 def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> bool:
@@ -92,7 +92,8 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
         return True
     if mean_run == CHUNK and move.spacing is not Spacing.RAGGED:  # one for each adds up to 80%
         is_long = grid.rows.size > (blocks.SHORT_ROWS if fills_lines else blocks.CACHED_ROWS)
-        return is_long or repeats_source(move.axes) or not setting.looks_past_blocks
+        is_close = grid.rows.widest_stride <= 2 * CHUNK and 4 * setting.written < setting.cache
+        return is_long or is_close or repeats_source(move.axes) or not setting.looks_past_blocks
     if mean_run < CHUNK:
         return move.spacing is not Spacing.RAGGED and _elements_need_no_prefetch(move, grid, setting)
     is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
