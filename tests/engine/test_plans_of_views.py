@@ -328,3 +328,9 @@ def test_every_other_wide_element_is_prefetched_only_as_the_cache_overflows(step
     view = np.empty((8, rows, 18 * step), "c16")[:, :, ::step].transpose(1, 0, 2)
     recipe = dense_copy_plan(view).recipe
     assert recipe.name == "short runs" and (recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize(("count", "prefetches"), [(81, False), (400, True)])
+def test_tiles_leave_a_few_stepped_signals_to_the_cpu(count, prefetches):
+    recipe = dense_copy_plan(np.empty((count, 66_544), "u2")[:, ::8].T).recipe
+    assert recipe.tiled and (recipe.prefetch is not Prefetch.NONE) == prefetches

@@ -98,7 +98,7 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
-    weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(move, weave, cut, setting))
+    weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(move, weave, grid, cut, setting))
     return Plan(weave, grid, run, cut, streams, relay)
 
 

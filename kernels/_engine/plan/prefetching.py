@@ -8,6 +8,8 @@ from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, LONG_RUN, Prefetch, Weave, target_size
 from .weaves import LONG_STRETCH
 
+PAGE = 4 << 10
+
 
 def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, setting: Setting) -> bool:
     """Tiles narrower than a line miss some lines of the next block: up to 5 for 1.5. Wider ones lose a fifth by it."""
@@ -18,18 +20,25 @@ def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, set
     return fits and is_narrow and not move.listed and not repeats_source(move.axes) and setting.looks_past_blocks
 
 
-def for_weave(move: Move, weave: Weave, cut: Blocks, setting: Setting) -> Prefetch:
-    if _is_stepped_and_cached(move, weave, setting) or not _pays(weave, cut, setting):
+def for_weave(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> Prefetch:
+    is_stepped = len(weave.offsets) > 1 and weave.row_bytes >= 2 * sum(weave.widths)
+    if is_stepped and (_is_cached(move, setting) or _reads_few_streams(move, weave, grid, cut)):
+        return Prefetch.NONE  # asking for the gaps too adds a tenth, and at worst takes three times as long
+    if not _pays(weave, cut, setting):
         return Prefetch.NONE
     if weave.widths[0] >= blocks.WIDE_ELEMENT and not setting.looks_past_blocks:
         return Prefetch.NEAR  # these wait for their stores, and a small move is near already: 1.2 for 1.6
     return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
 
 
-def _is_stepped_and_cached(move: Move, weave: Weave, setting: Setting) -> bool:
-    """Prefetching the gaps between such pieces adds a tenth, and at worst takes three times as long."""
-    is_stepped = len(weave.offsets) > 1 and weave.row_bytes >= 2 * sum(weave.widths)
-    return is_stepped and all(4 * axis.size * axis.widest_stride < setting.cache for axis in move.axes)
+def _is_cached(move: Move, setting: Setting) -> bool:
+    return all(4 * axis.size * axis.widest_stride < setting.cache for axis in move.axes)
+
+
+def _reads_few_streams(move: Move, weave: Weave, grid: Grid, cut: Blocks) -> bool:
+    """Tiles go a long way along each of a few rows, in pages of their own, where the CPU follows them."""
+    are_apart = weave.tiled and not move.listed and abs(grid.rows.source) >= PAGE
+    return are_apart and cut.rows <= blocks.SHORT_ROWS and cut.pieces >= blocks.WIDEST_TILE
 
 
 def _pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
