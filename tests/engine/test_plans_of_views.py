@@ -334,3 +334,9 @@ def test_every_other_wide_element_is_prefetched_only_as_the_cache_overflows(step
 def test_tiles_leave_a_few_stepped_signals_to_the_cpu(count, prefetches):
     recipe = dense_copy_plan(np.empty((count, 66_544), "u2")[:, ::8].T).recipe
     assert recipe.tiled and (recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize(("count", "kernel"), [(6, "short runs"), (8, "short runs"), (40, "vector tiles")])
+def test_a_few_widely_stepped_columns_of_floats_are_not_tiled(count, kernel):
+    view = np.empty((287, 337, 240), "f4")[:, :, : 5 * count : 5].transpose(0, 2, 1)
+    assert dense_copy_plan(view).recipe.name == kernel

@@ -251,6 +251,8 @@ def _has_few_stepped_pieces(count: int, step: int, width: int) -> bool:
     """Their tiles are narrow, or overlap by much, and take up to twice as long as runs."""
     if width == 2:
         return step >= 8 and count < 8
+    if width == 4 and step > CHUNK:
+        return count <= 8
     return width in (4, 8, CHUNK) and step > width and count in (2, 3, 5)
 
 
