@@ -303,10 +303,10 @@ def test_stepped_rows_of_a_few_kilobytes_share_a_block():
     assert dense_copy_plan(view).blocks.sheets
 
 
-@pytest.mark.parametrize(("rows", "prefetches"), [(400, True), (1165, False)])
-def test_a_row_of_elements_that_fills_several_blocks_is_not_prefetched(rows, prefetches):
-    target = np.empty((6000, 3 * rows), "u2")[:, ::3]
-    plan = copy_plan(np.empty((rows, 6000), "u2").T, target)
+@pytest.mark.parametrize(("rows", "prefetches"), [(200, True), (400, False), (1165, False)])
+def test_a_long_row_of_elements_is_not_prefetched(rows, prefetches):
+    target = np.empty((12_000, 3 * rows), "u2")[:, ::3]
+    plan = copy_plan(np.empty((rows, 12_000), "u2").T, target)
     assert plan.grid.rows.size == rows and (plan.recipe.prefetch is not Prefetch.NONE) == prefetches
 
 

@@ -83,8 +83,8 @@ def for_runs(move: Move, grid: Grid, mean_run: int, sparse: bool, setting: Setti
 
 
 def _is_one_long_row(grid: Grid, run: int) -> bool:
-    """Of single elements, too many for a brief block."""
-    touched = grid.rows.size * min(LINE, grid.rows.widest_stride)
+    """Of single elements, too many for a brief block. Half as many will do if the next row shares their lines."""
+    touched = grid.rows.size * (2 * LINE if abs(grid.rows.source) > LINE else min(LINE, grid.rows.widest_stride))
     return grid.pieces.size == 1 and run < CHUNK and touched > blocks.SHORT_RUN_BYTES
 
 
