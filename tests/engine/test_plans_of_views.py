@@ -340,3 +340,9 @@ def test_tiles_leave_a_few_stepped_signals_to_the_cpu(count, prefetches):
 def test_a_few_widely_stepped_columns_of_floats_are_not_tiled(count, kernel):
     view = np.empty((287, 337, 240), "f4")[:, :, : 5 * count : 5].transpose(0, 2, 1)
     assert dense_copy_plan(view).recipe.name == kernel
+
+
+@pytest.mark.parametrize(("rows", "prefetches"), [(2760, False), (5000, True)])
+def test_widely_stepped_doubles_are_prefetched_only_as_the_cache_overflows(rows, prefetches):
+    recipe = dense_copy_plan(np.empty((6, rows, 250))[:, :, ::5].transpose(1, 0, 2)).recipe
+    assert recipe.name == "short runs" and (recipe.prefetch is not Prefetch.NONE) == prefetches

@@ -99,9 +99,12 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
     fills_lines = grid.pieces.size == 1 and grid.rows.target == mean_run <= CHUNK and not move.listed
     if fills_lines and abs(grid.rows.source) > LINE and not setting.outgrows_cache:  # the next block shares its lines
         return True
+    is_cached = 4 * setting.written < setting.cache
+    if fills_lines and mean_run == 8 and abs(grid.rows.source) >= LINE // 2 and is_cached:  # they add up to a half
+        return True
     if mean_run == CHUNK and move.spacing is not Spacing.RAGGED:  # one for each adds up to 80%
         is_long = grid.rows.size > (blocks.SHORT_ROWS if fills_lines else blocks.CACHED_ROWS)
-        is_close = grid.rows.widest_stride <= 2 * CHUNK and 4 * setting.written < setting.cache
+        is_close = grid.rows.widest_stride <= 2 * CHUNK and is_cached
         return is_long or is_close or repeats_source(move.axes) or not setting.looks_past_blocks
     if mean_run < CHUNK:
         return move.spacing is not Spacing.RAGGED and _elements_need_no_prefetch(move, grid, setting)
