@@ -64,6 +64,10 @@ class Setting(NamedTuple):
         return self.byte_vector if math.gcd(*sizes) % 2 else self.vector
 
     @property
+    def fits_cache_easily(self) -> bool:
+        return 4 * self.written < self.cache
+
+    @property
     def outgrows_cache(self) -> bool:
         return self.written >= self.cache * self.tuning.stream_from_cache_share
 

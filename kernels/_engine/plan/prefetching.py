@@ -22,7 +22,7 @@ def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, set
 
 def for_weave(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> Prefetch:
     is_stepped = len(weave.offsets) > 1 and weave.row_bytes >= 2 * sum(weave.widths)
-    if is_stepped and (_is_cached(move, setting) or _reads_few_streams(move, weave, grid, cut)):
+    if is_stepped and (_spans_little(move, setting) or _reads_few_streams(move, weave, grid, cut)):
         return Prefetch.NONE  # asking for the gaps too adds a tenth, and at worst takes three times as long
     if not _pays(weave, cut, setting):
         return Prefetch.NONE
@@ -31,7 +31,8 @@ def for_weave(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Settin
     return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
 
 
-def _is_cached(move: Move, setting: Setting) -> bool:
+def _spans_little(move: Move, setting: Setting) -> bool:
+    """Of the cache, gaps included."""
     return all(4 * axis.size * axis.widest_stride < setting.cache for axis in move.axes)
 
 
@@ -53,7 +54,7 @@ def _pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
     # In the cache the CPU follows a lone piece by itself, a tenth faster, but not from one brief block to the next.
     # Long rows of wide elements already move as fast as the cache, until it begins to overflow.
     keeps_up = weave.widths[0] >= blocks.WIDE_ELEMENT and not weave.cell and not has_short_rows
-    return setting.outgrows_cache or (cut.is_brief and not (keeps_up and 4 * setting.written < setting.cache))
+    return setting.outgrows_cache or (cut.is_brief and not (keeps_up and setting.fits_cache_easily))
 
 
 def is_sparse(move: Move, axes: list[Axis], width: int) -> bool:
@@ -99,12 +100,11 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
     fills_lines = grid.pieces.size == 1 and grid.rows.target == mean_run <= CHUNK and not move.listed
     if fills_lines and abs(grid.rows.source) > LINE and not setting.outgrows_cache:  # the next block shares its lines
         return True
-    is_cached = 4 * setting.written < setting.cache
-    if fills_lines and mean_run == 8 and abs(grid.rows.source) >= LINE // 2 and is_cached:  # they add up to a half
-        return True
+    if fills_lines and mean_run == 8 and abs(grid.rows.source) >= LINE // 2 and setting.fits_cache_easily:
+        return True  # prefetches add up to a half
     if mean_run == CHUNK and move.spacing is not Spacing.RAGGED:  # one for each adds up to 80%
         is_long = grid.rows.size > (blocks.SHORT_ROWS if fills_lines else blocks.CACHED_ROWS)
-        is_close = grid.rows.widest_stride <= 2 * CHUNK and is_cached
+        is_close = grid.rows.widest_stride <= 2 * CHUNK and setting.fits_cache_easily
         return is_long or is_close or repeats_source(move.axes) or not setting.looks_past_blocks
     if mean_run < CHUNK:
         return move.spacing is not Spacing.RAGGED and _elements_need_no_prefetch(move, grid, setting)
