@@ -21,6 +21,7 @@ PADDED_FROM = 1 << 10
 # Pieces share allocations of at most this, so one that is kept holds little else. glibc's malloc also reuses blocks
 # under 32 MiB, up to two of them. Larger ones come as fresh pages, and zeroing those takes twice as long as the move.
 SHARED_BYTES = (32 << 20) - (64 << 10)
+BYTE = np.dtype(np.uint8)
 
 Allocator = Callable[[np.dtype], np.ndarray | tuple[np.ndarray, ...]]
 
@@ -33,7 +34,7 @@ def allocator(request: Request) -> Allocator:
     if request.cut is Cut.ONE or (request.cut is Cut.UNSTACK and small):
         return functools.partial(np.empty if small else array, shape)
     if request.cut is Cut.UNSTACK:
-        return functools.partial(equal_pieces, shape[0], shape[1:])
+        return _equal_pieces(shape[0], shape[1:], request.dtype.itemsize)
     shapes, dtypes = zip(*request.results()) if request.count else ((), ())
     if request.cut is Cut.FIELDS:
         return lambda _: _ragged_pieces(shapes, dtypes)
@@ -49,16 +50,22 @@ def array(shape: Dims, dtype: np.dtype) -> np.ndarray:
     return np.ndarray(shape, dtype, *_aligned(size))
 
 
-def equal_pieces(count: int, shape: Dims, dtype: np.dtype) -> np.ndarray | tuple[np.ndarray, ...]:
-    """One array whose first axis counts the pieces, or an array for each."""
-    strides = stack_strides(shape, dtype.itemsize)
+def _equal_pieces(count: int, shape: Dims, itemsize: int) -> Allocator:
+    """It makes one array whose first axis counts the pieces, or else an array for each."""
+    strides = stack_strides(shape, itemsize)
     most = most_in_a_stack(strides[0])
-    if count > most:
-        stacks = (equal_pieces(min(most, count - start), shape, dtype) for start in range(0, count, most))
+
+    def stack(dtype: np.dtype, height: int = count) -> np.ndarray:
+        if dtype.hasobject:
+            return np.empty((height, *shape), dtype)
+        memory, offset = _aligned(height * strides[0])
+        return np.ndarray((height, *shape), dtype, memory, offset, strides)
+
+    def pieces(dtype: np.dtype) -> tuple[np.ndarray, ...]:
+        stacks = (stack(dtype, min(most, count - start)) for start in range(0, count, most))
         return tuple(itertools.chain.from_iterable(map(each, stacks)))
-    if dtype.hasobject:
-        return np.empty((count, *shape), dtype)
-    return np.ndarray((count, *shape), dtype, *_aligned(count * strides[0]), strides)
+
+    return stack if count <= most else pieces
 
 
 def most_in_a_stack(pitch: int) -> int:
@@ -78,7 +85,6 @@ def unstacker(shape: Dims) -> Callable[[np.ndarray], tuple]:
     return operator.itemgetter(*range(shape[0])) if len(shape) > 1 and 1 < shape[0] <= 32 else each
 
 
-@functools.lru_cache(maxsize=256)
 def stack_strides(shape: Dims, itemsize: int) -> Dims:
     size, *strides = (itemsize * math.prod(shape[dim:]) for dim in range(len(shape) + 1))
     return pitch(size) if size >= PADDED_FROM else size, *strides
@@ -114,5 +120,5 @@ def pitch(size: int) -> int:
 
 def _aligned(size: int) -> tuple[np.ndarray, int]:
     """A buffer, and the offset in it of `size` bytes that start on a line."""
-    memory = np.empty(size + LINE, np.uint8)
+    memory = np.empty(size + LINE, BYTE)
     return memory, -address(memory) % LINE
