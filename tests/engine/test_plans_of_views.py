@@ -346,3 +346,8 @@ def test_a_few_widely_stepped_columns_of_floats_are_not_tiled(count, kernel):
 def test_widely_stepped_doubles_are_prefetched_only_as_the_cache_overflows(rows, prefetches):
     recipe = dense_copy_plan(np.empty((6, rows, 250))[:, :, ::5].transpose(1, 0, 2)).recipe
     assert recipe.name == "short runs" and (recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize(("rows", "count", "tiled"), [(500_000, 13, False), (500_000, 16, True), (50_000, 13, True)])
+def test_an_odd_number_of_streamed_columns_is_shuffled(rows, count, tiled):
+    assert dense_copy_plan(np.empty((rows, count), "f4").T).recipe.tiled == tiled

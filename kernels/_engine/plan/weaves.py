@@ -150,7 +150,9 @@ def _prefers_tiles(choices: list[Grid], width: int, setting: Setting) -> bool:
     if choices[1:] and width <= 8 and all(grid.rows.size in SMALL_MATRIX for grid in choices):
         return True
     streams_whole_rows = joins and setting.outgrows_cache  # a shuffle does that with no relay
-    if setting.shuffle_vector(width) == LINE or streams_whole_rows:
+    # Where the last tile overlaps its neighbour, lines are streamed twice: 13 pieces cost 1.0 for 0.5.
+    streams_twice = width in (4, 8) and count % 2 == 1 and count < 24 and setting.outgrows_cache
+    if setting.shuffle_vector(width) == LINE or streams_whole_rows or streams_twice:
         return False
     return count >= 4 if width == 3 else width <= 8 and count * width >= 16 and (count == 8 or count >= 12)
 
