@@ -351,3 +351,11 @@ def test_widely_stepped_doubles_are_prefetched_only_as_the_cache_overflows(rows,
 @pytest.mark.parametrize(("rows", "count", "tiled"), [(500_000, 13, False), (500_000, 16, True), (50_000, 13, True)])
 def test_an_odd_number_of_streamed_columns_is_shuffled(rows, count, tiled):
     assert dense_copy_plan(np.empty((rows, count), "f4").T).recipe.tiled == tiled
+
+
+@pytest.mark.parametrize(
+    ("bins", "vector", "streams"), [(1025, 32, False), (1023, 32, False), (1100, 32, True), (1025, 64, True)]
+)
+def test_targets_that_nearly_collide_are_not_streamed_from_narrow_registers(bins, vector, streams):
+    view = np.empty((bins, 7000), "f4").T
+    assert copy_plan(view, np.empty(view.shape, "f4"), vector=vector, byte_vector=vector).streams == streams

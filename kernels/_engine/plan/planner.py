@@ -105,7 +105,7 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
 def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:
     if cut.sheets and setting.misaligned:  # streaming the few lines between their edges costs 2.0 for 1.3
         return False
-    if weaves.targets_collide(grid):
+    if weaves.targets_collide(grid, setting):
         return setting.vector == LINE and setting.written >= setting.tuning.stream_colliding_from
     return setting.outgrows_cache
 

@@ -258,10 +258,12 @@ def _has_few_stepped_pieces(count: int, step: int, width: int) -> bool:
     return width in (4, 8, CHUNK) and step > width and count in (2, 3, 5)
 
 
-def targets_collide(grid: Grid) -> bool:
+def targets_collide(grid: Grid, setting: Setting) -> bool:
     """Not those of folded rows, which are too short to stream: that would cost 2.0 for 1.6."""
-    stride = grid.rows.target if grid.joins else grid.pieces.target
-    return not grid.folded_rows and grid.pieces.size > 8 and stride != 0 and stride % 2048 == 0
+    stride = abs(grid.rows.target if grid.joins else grid.pieces.target)
+    slack = CHUNK if setting.vector < LINE else 1  # streaming rows of 1,025 floats from narrow registers costs double
+    is_round = stride > LINE and min(stride % 2048, -stride % 2048) < slack
+    return not grid.folded_rows and grid.pieces.size > 8 and is_round
 
 
 def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: Setting) -> int:
