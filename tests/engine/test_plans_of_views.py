@@ -354,7 +354,8 @@ def test_an_odd_number_of_streamed_columns_is_shuffled(rows, count, tiled):
 
 
 @pytest.mark.parametrize(
-    ("bins", "vector", "streams"), [(1025, 32, False), (1023, 32, False), (1100, 32, True), (1025, 64, True)]
+    ("bins", "vector", "streams"),
+    [(1025, 32, False), (1023, 32, False), (768, 32, False), (768, 64, True), (1100, 32, True), (1025, 64, True)],
 )
 def test_targets_that_nearly_collide_are_not_streamed_from_narrow_registers(bins, vector, streams):
     view = np.empty((bins, 7000), "f4").T

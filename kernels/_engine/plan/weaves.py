@@ -261,9 +261,12 @@ def _has_few_stepped_pieces(count: int, step: int, width: int) -> bool:
 def targets_collide(grid: Grid, setting: Setting) -> bool:
     """Not those of folded rows, which are too short to stream: that would cost 2.0 for 1.6."""
     stride = abs(grid.rows.target if grid.joins else grid.pieces.target)
-    slack = CHUNK if setting.vector < LINE else 1  # streaming rows of 1,025 floats from narrow registers costs double
-    is_round = stride > LINE and min(stride % 2048, -stride % 2048) < slack
-    return not grid.folded_rows and grid.pieces.size > 8 and is_round
+    if grid.folded_rows or grid.pieces.size <= 8 or stride < LINE:
+        return False
+    if setting.vector == LINE:
+        return stride % 2048 == 0
+    # From narrow registers, streaming rows of 768 floats takes a third longer than storing, and of 1,025 twice as long.
+    return stride % 1024 == 0 or min(stride % 2048, -stride % 2048) < CHUNK
 
 
 def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: Setting) -> int:
