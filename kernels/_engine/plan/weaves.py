@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from .axes import SHORT_AXIS, Axis, Grid, fold, grids, narrowed, offsets
+from .axes import SHORT_AXIS, Axis, Grid, fold, grids, has_values, narrowed, offsets
 from .blocks import SHEETS_BELOW, WIDE_ELEMENT, Blocks, has_short_pieces
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
@@ -48,7 +48,7 @@ def _cells(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
             return
         cell, cast = tuple(axes[:depth]), move.cast
         places = offsets(cell, "source")
-        if cast and any(axis.values for axis in cell):
+        if cast and has_values(cell):
             cast = cast._replace(per_element=True)
         step = _cell_rows(rows, size, target_size(size, cast))
         weave = Weave(
