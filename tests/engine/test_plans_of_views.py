@@ -299,8 +299,8 @@ def test_stepped_rows_are_walked_in_the_order_of_the_side_that_has_the_gaps():
 
 
 def test_stepped_rows_of_a_few_kilobytes_share_a_block():
-    view = np.empty((66, 7, 1200))[:, ::-1, ::2]
-    assert dense_copy_plan(view).blocks.sheets
+    plan = dense_copy_plan(np.empty((66, 7, 2400))[:, ::-1, ::4])
+    assert plan.recipe.name == "short runs" and plan.blocks.sheets
 
 
 @pytest.mark.parametrize(("rows", "prefetches"), [(200, True), (400, False), (1165, False)])
