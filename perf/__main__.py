@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,7 @@ from perf import (
     threads,
 )
 from unweave import shapes
+from unweave.kernels._engine.plan import tuning
 
 Options = argparse.Namespace
 
@@ -57,6 +59,7 @@ def make_parser() -> argparse.ArgumentParser:
         option("--seed", type=int, default=0)
         option("--only", type=integers, help="the cases to redo, by their numbers")
         option("--worst", type=int, default=10, help="how many of the worst to show")
+        option("--first-plan", action="store_true", help="time a move as in its first calls, with no rival plan")
 
     option = command(sweep, lambda given: sweep.show(sweep.measure(given.pieces, given.widths, given.sizes)))
     option("--pieces", type=integers, default=sweep.PIECES)
@@ -117,6 +120,8 @@ def run_costs(given: Options) -> str:
 
 
 def run_random(module: ModuleType, given: Options) -> str:
+    if given.first_plan:
+        tuning.current = tuning.current._replace(trial_from=sys.maxsize)
     return module.show(module.measure(given.only or range(given.count), given.seed), given.worst)
 
 

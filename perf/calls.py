@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perf.timing import Call, progress, race, settle, slowest, table
+from perf.timing import Call, progress, race, settle, slowest, table, warm_up
 from unweave import kernels
 
 COUNT = 800
@@ -133,7 +133,7 @@ def _cell(seed: int, number: int) -> Cell:
     function, kind, whole, (ours, numpy, targets) = random_call(seed, number)
     for target in targets:  # recycled memory may hold the right answer already
         target.fill(255)
-    ours()
+    warm_up(ours, sum(target.nbytes for target in targets))
     obtained = [target.tobytes() for target in targets]
     numpy()
     assert obtained == [target.tobytes() for target in targets], f"unweave is wrong on call {number} of seed {seed}"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perf.cases import noise
-from perf.timing import progress, race, settle, slowest, table
+from perf.timing import progress, race, settle, slowest, table, warm_up
 from unweave import kernels
 
 COUNT = 600
@@ -62,7 +62,7 @@ def _cell(draw: Draw, read: np.ndarray, written: np.ndarray, seed: int, number: 
     source, target = (crop, dense) if way == "from" else (dense, crop)
     ours = partial(kernels.copy, source, out=target, parallel=False)
     target[...] = np.zeros((), crop.dtype)  # an earlier pass has left the right answer
-    ours()
+    warm_up(ours, crop.nbytes)
     assert target.tobytes() == source.tobytes(), f"unweave is wrong on case {number} of seed {seed}"
     seconds = race({"unweave": ours, "NumPy": partial(np.copyto, target, source)}, rounds=2, rewarm=True)
     layout = f"{crop.itemsize} B, {crop.shape} by {crop.strides}"

@@ -25,6 +25,7 @@ LONG_CALL_SECONDS = 0.03  # beside this, cold caches and sleeping threads do not
 CALLS_TO_REWARM = 12  # a few megabytes take so many to settle in the last cache again, from a quarter of the speed
 PASSES = 5
 CALLS_TO_TUNE, TUNED_FROM = 300, 1 << 20
+CALLS_TO_TRY = 9
 
 _order = random.Random(0)
 
@@ -37,8 +38,8 @@ def once(call: Call) -> float:
 
 
 def warm_up(call: Call, nbytes: int) -> None:
-    """Compile unweave's kernel. A small move gets its tuned one only when it has recurred."""
-    for _ in range(CALLS_TO_TUNE + 1 if nbytes < TUNED_FROM else 1):
+    """Compile unweave's kernel. A small move gets its tuned one when it has recurred, and a large one tries a rival."""
+    for _ in range(CALLS_TO_TUNE + 1 if nbytes < TUNED_FROM else CALLS_TO_TRY):
         call()
 
 

@@ -21,6 +21,7 @@ QUICK = [
     "gather-slicing",
     "fill-4",
     "short-runs",
+    "elements-sheets",
     "long-runs",
 ]
 EACH = [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in KERNELS]

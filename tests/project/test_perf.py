@@ -48,7 +48,7 @@ def test_every_peer_does_every_operation(tmp_path, threads):
         ("sweep --pieces 3,40 --widths 4 --sizes 50000", "50 kB, pack, 4 B"),
         ("views --count 2", "median cost"),
         ("crops --count 2", "into (1)"),
-        ("steps --count 2", "| steps"),
+        ("steps --count 2 --first-plan", "| steps"),
         ("calls --only 0,5,10,15", "into views"),
         ("conversions --pair float32 uint8 --size 50000", "float32 to uint8"),
         ("threads --megabytes 2 --rounds 1", "2 MB"),

@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 from oracle import assert_fresh, assert_same, assign_fields, converted, pieces_of, random_array, raw
-from tuned import as_if_large, as_shipped, eagerly, generally
+from tuned import as_if_large, as_shipped, eagerly, generally, rivals_only
 
 from unweave import kernels, shapes
 
@@ -236,7 +236,7 @@ def run_case(seed):
     case = Case(seed)
     common = [case.unpack, case.pack, case.transpose, case.layouts]
     operation = case.pick([*common, *common, case.split, case.concat, case.unpack_fields, case.pack_fields])
-    with case.pick([as_if_large, as_if_large, eagerly, generally, as_shipped])():
+    with case.pick([as_if_large, as_if_large, eagerly, generally, as_shipped, rivals_only])():
         try:
             operation()
         except Exception as error:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from oracle import assert_same, converted, pieces_of, random_array
-from tuned import as_if_large
+from tuned import as_if_large, rivals_only
 
 from unweave import kernels
 
@@ -117,6 +117,14 @@ def cached(move):
     return unstreamed
 
 
+def by_rival(move):
+    def rival(memory, rows):
+        with rivals_only():
+            move(memory, rows)
+
+    return rival
+
+
 def into_gaps(dtype, count):
     def move(memory, rows):
         x = memory.noise((count, rows), dtype).T
@@ -131,7 +139,7 @@ def scrambled(x):
 
 
 SHUFFLE, TILES, GATHER = "vector shuffle", "vector tiles", "table gather"
-FILL, SHORT, LONG = "fill", "short runs", "memcpy runs"
+FILL, SHORT, LONG, ELEMENTS = "fill", "short runs", "memcpy runs", "elements"
 # name: (the move, its kernel, and what else its plan must have at the last of LENGTHS)
 KERNELS = {
     "shuffle-2": (pieces("u2", 2), SHUFFLE, lambda plan: plan.recipe.joins),
@@ -238,6 +246,9 @@ KERNELS = {
         SHORT,
         lambda plan: plan.recipe.cast.per_element,
     ),
+    "elements-pieces": (by_rival(pieces("u2", 3, piece_step=2)), ELEMENTS, lambda plan: plan.grid.pieces.size == 3),
+    "elements-sheets": (by_rival(into_gaps("u1", 13)), ELEMENTS, lambda plan: plan.blocks.sheets),
+    "elements-wide": (by_rival(view("V16", (9,), lambda x: x[::-1, ::2].T)), ELEMENTS, lambda plan: plan.width == 16),
     "long-runs-under-a-line": (pieces("V40", 3), LONG, lambda plan: plan.width == 40),
     "long-runs-lines": (pieces("V128", 2), LONG, lambda plan: plan.width == 128),
     "long-runs": (pieces("V601", 2), LONG, lambda plan: plan.width == 601),

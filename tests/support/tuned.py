@@ -1,12 +1,13 @@
 """Run the engine with another tuning, and see what it plans."""
 
 import contextlib
+from types import SimpleNamespace
 from unittest import mock
 
 from unweave.kernels._call import cache
 from unweave.kernels._engine.plan import tuning
 from unweave.kernels._engine.plan.moves import Setting
-from unweave.kernels._engine.runtime import jobs
+from unweave.kernels._engine.runtime import jobs, program
 
 
 def setting(written, **changes):
@@ -43,6 +44,14 @@ def as_if_large(**changes):
     past_the_cache = {"stream_from_cache_share": 0, "brief_from_cache_share": 0, "relay_above": 0}
     small_blocks = {"block_bytes": 4096, "block_pieces": 64, "gather_bytes": 4096}
     return eagerly(**{**past_the_cache, **small_blocks, "helpers_from": 32 << 10, **changes})
+
+
+@contextlib.contextmanager
+def rivals_only(tuning=as_if_large):
+    """A move that has a rival plan takes it, from the first call."""
+    forfeit = mock.patch.object(program, "Trial", lambda holder, make_rival, *_: SimpleNamespace(run=make_rival()))
+    with tuning(trial_from=0), forfeit:
+        yield
 
 
 @contextlib.contextmanager

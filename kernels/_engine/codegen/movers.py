@@ -1,6 +1,6 @@
 """The compiled loop for each recipe."""
 
-from ..plan.recipes import Fill, Gather, Recipe, ShortRuns, Weave
+from ..plan.recipes import Elements, Fill, Gather, Recipe, ShortRuns, Weave
 from . import gather_movers, memcpy_movers, run_movers, weave_movers
 from .jit import Kernel, njit_once
 from .structs import SIGNATURE, Mover
@@ -21,6 +21,8 @@ def loop(recipe: Recipe) -> Mover:
         return weave_movers.relaying(recipe) if recipe.relays else weave_movers.weaving(recipe)
     if isinstance(recipe, ShortRuns):
         return run_movers.striding(recipe)
+    if isinstance(recipe, Elements):
+        return run_movers.stepping(recipe)
     if isinstance(recipe, Fill):
         return run_movers.filling(recipe)
     if isinstance(recipe, Gather):

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..plan.recipes import CHUNK, LINE, MEMCPY_FROM, Fill, ShortRuns, source_size
+from ..plan.recipes import CHUNK, LINE, MEMCPY_FROM, Elements, Fill, ShortRuns, source_size
 from .pointers import memset, words_at
-from .run_steps import copy_rows, fill_run
+from .run_steps import copy_elements, copy_rows, fill_run
 from .steps import AHEAD
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 
@@ -32,6 +32,17 @@ def filling(recipe: Fill) -> Mover:
                     fill_run(recipe, (target + head, source, size - head))
 
     return fill_runs
+
+
+def stepping(recipe: Elements) -> Mover:
+    def elements(block: Any) -> None:
+        run, sheets = run_at(block.runs), block.sheets
+        target, source, row = run.target, run.source, (block.rows, run.target_step, run.source_step)
+        for index in range(0 if target == NOWHERE else block.sheet_count):
+            sheet = sheet_at(sheets + index * SHEET_BYTES)
+            copy_elements(recipe, (target + sheet.target, source + sheet.source, *row))
+
+    return elements
 
 
 def striding(recipe: ShortRuns) -> Mover:

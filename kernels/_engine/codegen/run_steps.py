@@ -6,11 +6,12 @@ moves  0 1 2 3
 """
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 
 from numba.core import cgutils
 
-from ..plan.recipes import LINE, MEMCPY_FROM, Fill, Prefetch, ShortRuns, source_size
+from ..plan.recipes import CHUNK, LINE, MEMCPY_FROM, Elements, Fill, Prefetch, ShortRuns, source_size
 from .arithmetic import convert
 from .emitter import Emitter, Value
 from .steps import step
@@ -98,6 +99,33 @@ def copy_rows(
             each_row(partial(_every, emitter, size, widest), streams=True)
         with stored:
             _by_size(emitter, size, cast.source.size if cast else 1, widest, each_row)
+
+
+@step
+def copy_elements(
+    emitter: Emitter, run: Elements, target: Value, source: Value, count: Value, target_step: Value, source_step: Value
+) -> None:
+    """The CPU predicts each load by its own past addresses, so another unrolling can take twice as long as NumPy's."""
+    builder, word, unrolled = emitter.builder, count.type, 1 if run.width == CHUNK else 8
+    reads, writes = (cgutils.alloca_once_value(builder, start) for start in (source, target))
+
+    def move() -> None:
+        source, target = builder.load(reads), builder.load(writes)
+        emitter.store(target, emitter.load(source, run.width))
+        builder.store(emitter.advance(source, source_step), reads)
+        builder.store(emitter.advance(target, target_step), writes)
+
+    with cgutils.for_range(builder, builder.udiv(count, word(unrolled))):
+        emitter.keep_rolled()
+        for _ in range(unrolled):
+            move()
+        latch = builder.block
+    emitter.align_loop(latch)
+    left = builder.urem(count, word(unrolled))
+    with ExitStack() as nested:
+        for index in range(unrolled - 1):
+            nested.enter_context(builder.if_then(builder.icmp_signed(">", left, word(index))))
+            move()
 
 
 @step

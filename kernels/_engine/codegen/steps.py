@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.core.imputils import lower_constant
 from numba.extending import intrinsic, models, register_model, typeof_impl
 
-from ..plan.recipes import LINE, Fill, Gather, Recipe, ShortRuns, Weave
+from ..plan.recipes import LINE, Elements, Fill, Gather, Recipe, ShortRuns, Weave
 from .emitter import Emitter, Value
 
 AHEAD = 32 * LINE  # prefetch distance where memory is taken in order
@@ -24,7 +24,7 @@ class _RecipeType(types.Dummy):
 
 register_model(_RecipeType)(models.OpaqueModel)
 lower_constant(_RecipeType)(lambda context, *_: context.get_dummy_value())
-for _kind in (ShortRuns, Fill, Gather, Weave):
+for _kind in (ShortRuns, Elements, Fill, Gather, Weave):
     typeof_impl.register(_kind, lambda recipe, _: _RecipeType(recipe))
 
 

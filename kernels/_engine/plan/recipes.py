@@ -63,6 +63,13 @@ class ShortRuns(NamedTuple):
     name: str = "short runs"
 
 
+class Elements(NamedTuple):
+    """Single elements of `width` bytes, a power of two, at any stride and with no prefetch."""
+
+    width: int
+    name: str = "elements"
+
+
 class Fill(NamedTuple):
     """One element of `width` bytes, a power of two, is repeated along each run."""
 
@@ -161,7 +168,7 @@ class Weave(NamedTuple):
         return source_size(size, self.cast) if self.joins else target_size(size, self.cast)
 
 
-Recipe = LongRuns | ShortRuns | Fill | Gather | Weave
+Recipe = LongRuns | ShortRuns | Elements | Fill | Gather | Weave
 
 
 def target_size(size: int, cast: Cast | None) -> int:

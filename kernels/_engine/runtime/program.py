@@ -6,7 +6,7 @@ import numpy as np
 
 from ..codegen import jit, movers
 from ..codegen.pointers import filled
-from ..plan import planner, tuning
+from ..plan import planner, rivals, tuning
 from ..plan.moves import Setting
 from ..plan.planner import Plan
 from ..plan.recipes import LINE, LongRuns, Recipe, ShortRuns
@@ -14,6 +14,7 @@ from ..plan.transfers import Transfer
 from . import jobs, machine, schedule
 from .headers import address
 from .schedule import Parallel, Runner
+from .trial import Trial
 from .walk import PROGRAM, TASK
 
 GENERAL = {ShortRuns(), LongRuns()}
@@ -66,7 +67,22 @@ class Program:
         return all(_calls[recipe] > tuned.compile_after_calls for recipe in missing)
 
     def tuned(self) -> Runner:
-        return self._runner(self.plans)
+        runner, tuned = self._runner(self.plans), self.setting.tuning
+        if self.setting.written < tuned.trial_from:
+            return runner
+        moves = [transfer.move for transfer in self.transfers]
+        recipes = [*map(rivals.recipe, moves, self.plans)]
+        if not any(recipes):
+            return runner
+        for recipe in filter(None, recipes):  # now, or else a later call would wait for it
+            movers.mover(recipe)
+
+        def make_rival() -> Runner:
+            choices = zip(moves, recipes, self.plans)
+            return self._runner([rivals.plan(move, new, self.setting) if new else old for move, new, old in choices])
+
+        elements = self.setting.written // max(recipe.width for recipe in recipes if recipe)
+        return Trial(runner, make_rival, elements * tuned.quickest_element_ns, tuned.trial_after_calls).run
 
     def general(self) -> Runner:
         if self._general is None:

@@ -1,0 +1,40 @@
+"""A second plan, for moves that wait mainly for the CPU's own prefetchers. No rule foresees those, so it is timed.
+
+It takes one element after another in the order of the target, as NumPy does.
+"""
+
+from .axes import Axis, Grid, even_part
+from .blocks import MOST_SHEETS, Blocks, Loop, along
+from .moves import Move, Setting, Spacing
+from .planner import Plan, simplify
+from .recipes import CHUNK, Elements, ShortRuns, Weave
+
+
+def recipe(move: Move, planned: Plan) -> Elements | None:
+    """None where `planned` is sure to win: it fills its registers with many elements, or has long runs."""
+    if move.cast or move.spacing is Spacing.RAGGED:
+        return None
+    (axes, width), own = simplify(move), planned.recipe
+    loads_gaps = isinstance(own, Weave) and own.row_bytes >= 2 * sum(own.widths)
+    is_close = loads_gaps or isinstance(own, ShortRuns) or (isinstance(own, Weave) and width == CHUNK)
+    return Elements(width) if is_close and axes and CHUNK % width == 0 else None
+
+
+def plan(move: Move, elements: Elements, setting: Setting) -> Plan:
+    row, *outer = simplify(move)[0]
+    pieces, joins = (move.listed.axis, move.listed.joins) if move.listed else (Axis(), False)
+    most = max(1, setting.block_bytes // elements.width)
+    rows, room = min(row.size, most), min(MOST_SHEETS, max(1, most // row.size))
+    sheets, loops = [], [Loop(row.size // rows, rows, *row, row=1)]
+    for axis in outer:
+        length = even_part(axis.size, room)
+        sheets.append(along(axis._replace(size=length), 1))
+        loops.append(along(axis, length))
+        room = max(1, room // axis.size)
+    loops.append(Loop(pieces.size, 1, pieces.size, piece=1))
+    blocks = Blocks(_turning(loops), rows, sheets=_turning(sheets))
+    return Plan(elements, Grid(pieces, row, joins), elements.width, blocks)
+
+
+def _turning(loops: list[Loop]) -> tuple[Loop, ...]:
+    return tuple(loop for loop in loops if loop.turns > 1)
