@@ -11,7 +11,7 @@ from unweave.kernels._engine.plan import footprints, planner, staging
 from unweave.kernels._engine.plan.axes import Axis, offsets
 from unweave.kernels._engine.plan.blocks import sheet_offsets
 from unweave.kernels._engine.plan.moves import Listed, Move, Spacing
-from unweave.kernels._engine.plan.recipes import Prefetch
+from unweave.kernels._engine.plan.recipes import SINGLE, Cast, Number, Prefetch
 from unweave.kernels._engine.runtime import jobs, machine, program
 
 
@@ -414,3 +414,22 @@ def test_tiles_of_wide_elements_prefetch_far_only_in_a_large_move(count, prefetc
     move = Move((Axis(count, size, size), Axis(40, 8 * 40, 8), Axis(40, 8, 8 * 40)), 8)
     recipe = planner.plan(move, setting(move.size)).recipe
     assert recipe.tiled and recipe.prefetch is prefetch
+
+
+@pytest.mark.parametrize(
+    ("planes", "read", "megabytes", "threaded", "streams"),
+    [
+        (3, 1, 20, True, False),
+        (3, 1, 40, True, True),
+        (3, 1, 20, False, True),
+        (3, 2, 20, True, True),
+        (70, 1, 20, True, True),
+    ],
+)
+def test_threads_store_a_few_planes_of_widened_bytes_until_they_fill_the_cache(
+    planes, read, megabytes, threaded, streams
+):
+    rows = (megabytes * 10**6 // (4 * planes * 512)) * 512 + 16
+    cast = Cast(Number("unsigned", read), SINGLE, SINGLE)
+    move = Move((Axis(rows, planes * read, 4), Axis(planes, read, 4 * rows)), read, cast)
+    assert planner.plan(move, setting(4 * rows * planes, vector=32, threaded=threaded)).streams == streams

@@ -58,6 +58,8 @@ class Setting(NamedTuple):
     block_bytes: int
     misaligned: bool = False  # the target starts within a line, or listed targets at different places in theirs
     in_order: bool = False  # one thread does one transfer after another
+    threaded: bool = False  # several threads will share the work
+    fills_cache_first: bool = False  # it is streamed only once the target alone outgrows the cache
 
     def shuffle_vector(self, *sizes: int) -> int:
         """The register for a shuffle whose widths and offsets are `sizes`."""
@@ -69,6 +71,8 @@ class Setting(NamedTuple):
 
     @property
     def outgrows_cache(self) -> bool:
+        if self.fills_cache_first:
+            return self.target_outgrows_cache
         return self.written >= self.cache * self.tuning.stream_from_cache_share
 
     @property

@@ -31,6 +31,7 @@ class Plan(NamedTuple):
 def plan(move: Move, setting: Setting) -> Plan:
     """The fastest way that we know."""
     axes, width = simplify(move)
+    setting = setting._replace(fills_cache_first=_stores_beat_streaming(move, axes, setting))
     count = move.listed.axis.size if move.listed else 1
     few = math.prod(axis.size for axis in axes) * count < setting.tuning.few_runs * max(1, count // 64)
     if few:  # by the piece beyond 64 of them, so that more inputs never mean another kernel
@@ -68,6 +69,15 @@ def simplify(move: Move) -> tuple[list[Axis], int]:
     if _is_dense(move, axes, width) and not axes[0].values:
         width *= axes.pop(0).size
     return axes, width
+
+
+def _stores_beat_streaming(move: Move, axes: list[Axis], setting: Setting) -> bool:
+    """Bytes widen into a few planes of floats, on threads, which stream no faster than one: 0.5 to 0.7 of the time."""
+    cast, listed = move.cast, move.listed
+    if not (cast and cast.target.size >= 4 * cast.source.size and setting.threaded and setting.vector < LINE):
+        return False
+    grid = grids(axes, listed and listed.axis, bool(listed and listed.joins))[0]
+    return grid.pieces.size <= SHORT_AXIS and not grid.joins
 
 
 def _is_dense(move: Move, axes: list[Axis], width: int) -> bool:

@@ -39,6 +39,7 @@ def setting_for(written: int, misaligned: bool, parallel: Parallel) -> Setting:
         block_bytes=block_bytes,
         misaligned=misaligned,
         in_order=not may_share,
+        threaded=schedule.crew(parallel, written)[1] > 1,
     )
 
 
