@@ -80,9 +80,35 @@ def stages(weave: Weave) -> list[list[np.ndarray]]:
     grid[:, [start not in weave.offsets for start in starts]] = UNUSED
     if weave.tiled and slot <= CHUNK <= columns * slot:
         found = _transpose(grid, weave.vector // CHUNK, weave.joins)
+    elif weave.vector == 2 * CHUNK and slot < CHUNK:
+        found = _by_halves(grid, weave.joins)
     else:
         found = [*_deinterleave(grid.reshape(-1, columns, weave.vector // slot, slot))][:: -1 if weave.joins else 1]
     return [list(stage.reshape(-1, weave.vector)) for stage in found]
+
+
+def _by_halves(grid: np.ndarray, joins: bool) -> list[np.ndarray]:
+    """Sort `grid[row, column, byte]` in registers of two chunks, each of which gets rows of its own.
+
+    Then bytes change chunks only as they leave or enter the whole, which saves up to half of the time.
+    """
+    _, columns, slot = grid.shape
+    halves = grid.reshape(-1, columns, CHUNK // slot, slot)
+    sorting = _riffle(halves) if columns % 2 == 0 and not joins else _deinterleave(halves)
+    return [stage.reshape(-1, 2, columns, CHUNK).swapaxes(1, 2) for stage in sorting][:: -1 if joins else 1]
+
+
+def _riffle(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """`_deinterleave` for an even number of registers, by zips alone: the first half with the second, log2(lanes) times.
+
+    a0 b0 a1 b1        a0 a2 b0 b2        a0 a1 a2 a3
+    a2 b2 a3 b3   ->   a1 a3 b1 b3   ->   b0 b1 b2 b3
+    """
+    _, registers, lanes, slot = groups.shape
+    yield groups
+    for _ in range(lanes.bit_length() - 1):
+        groups = groups.reshape(-1, 2, registers * lanes // 2, slot).swapaxes(1, 2).reshape(groups.shape)
+        yield groups
 
 
 def _deinterleave(groups: np.ndarray) -> Iterator[np.ndarray]:
