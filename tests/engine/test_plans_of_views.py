@@ -348,9 +348,21 @@ def test_widely_stepped_doubles_are_prefetched_only_as_the_cache_overflows(rows,
     assert recipe.name == "short runs" and (recipe.prefetch is not Prefetch.NONE) == prefetches
 
 
-@pytest.mark.parametrize(("rows", "count", "tiled"), [(500_000, 13, False), (500_000, 16, True), (50_000, 13, True)])
-def test_an_odd_number_of_streamed_columns_is_shuffled(rows, count, tiled):
-    assert dense_copy_plan(np.empty((rows, count), "f4").T).recipe.tiled == tiled
+@pytest.mark.parametrize(
+    ("table", "tiled"),
+    [
+        (np.empty((500_000, 13), "f4"), False),
+        (np.empty((500_000, 16), "f4"), False),
+        (np.empty((50_000, 13), "f4"), False),
+        (np.empty((50_000, 24), "u1"), False),
+        (np.empty((50_000, 31), "u1"), True),
+        (np.empty((50_000, 24), "f4")[:, :12], True),
+        (np.empty((8, 50_000), "u2"), False),
+        (np.empty((24, 50_000), "u2"), True),
+    ],
+)
+def test_narrow_registers_shuffle_the_columns_of_a_plain_table(table, tiled):
+    assert dense_copy_plan(table.T).recipe.tiled == tiled
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def _grids(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
     choices = grids(axes, listed and listed.axis, bool(listed and listed.joins))
     if move.spacing is Spacing.SCATTERED or not (listed or choices[1:]):
         return
-    kinds = (_tile, _shuffle) if _prefers_tiles(choices, width, setting) else (_shuffle, _tile)
+    kinds = (_tile, _shuffle) if _prefers_tiles(move, choices, width, setting) else (_shuffle, _tile)
     attempts = []
     if not listed:  # a transposition is an unpack or a join as we please
         wide = fold(choices[0], axes, LONG_STRETCH, rows_too=True)
@@ -141,20 +141,32 @@ def _prefers_join(grid: Grid, width: int) -> bool:
     return grid.rows.size <= min(256, 1024 // width, grid.pieces.size // 2)
 
 
-def _prefers_tiles(choices: list[Grid], width: int, setting: Setting) -> bool:
-    """Narrow registers are few, and slow to cross chunks: 24 pieces cost 2.5 to 4.5 shuffled and 1.2 to 2.5 tiled."""
-    count, joins = min((grid.pieces.size, grid.joins) for grid in choices)
+def _prefers_tiles(move: Move, choices: list[Grid], width: int, setting: Setting) -> bool:
+    """Narrow registers are few: a join of 24 pieces costs 1.6 to 2.2 shuffled, and 1.0 to 1.3 tiled."""
+    grid = min(choices, key=_piece_order)
     compact = [grid for grid in choices if abs(grid.stride_in_whole(grid.rows)) <= FEW_PIECES * width]
-    if count > 4 and compact:  # only these can be shuffled. Tiles of fewer pieces are too narrow to compete
-        count, joins = min((grid.pieces.size, grid.joins) for grid in compact)
+    if grid.pieces.size > 4 and compact:  # only these can be shuffled. Tiles of fewer pieces are too narrow to compete
+        grid = min(compact, key=_piece_order)
+    count = grid.pieces.size
     if choices[1:] and width <= 8 and all(grid.rows.size in SMALL_MATRIX for grid in choices):
         return True
-    streams_whole_rows = joins and setting.outgrows_cache  # a shuffle does that with no relay
-    # Where the last tile overlaps its neighbour, lines are streamed twice: 13 pieces cost 1.0 for 0.5.
-    streams_twice = width in (4, 8) and count % 2 == 1 and count < 24 and setting.outgrows_cache
-    if setting.shuffle_vector(width) == LINE or streams_whole_rows or streams_twice:
+    streams_whole_rows = grid.joins and setting.outgrows_cache  # a shuffle does that with no relay
+    if setting.shuffle_vector(width) == LINE or streams_whole_rows or _is_plain_table(move, grid, width):
         return False
     return count >= 4 if width == 3 else width <= 8 and count * width >= 16 and (count == 8 or count >= 12)
+
+
+def _piece_order(grid: Grid) -> tuple[int, bool]:
+    return grid.pieces.size, grid.joins
+
+
+def _is_plain_table(move: Move, grid: Grid, width: int) -> bool:
+    """Long columns with no gaps, and few enough that a shuffle takes 0.6 to 0.9 of the time of tiles."""
+    most = 8 if grid.joins else 20 if move.cast else 24 if width == 1 else FEW_PIECES
+    is_gapless = abs(grid.stride_in_whole(grid.rows)) == grid.pieces.size * width
+    is_long = grid.rows.size * width >= LONG_STRETCH
+    narrows = target_size(width, move.cast) < width
+    return is_gapless and is_long and grid.pieces.size <= most and CHUNK % width == 0 and not narrows
 
 
 def _step(move: Move, grid: Grid, widths: tuple[int, ...], vector: int) -> tuple[int, int]:
