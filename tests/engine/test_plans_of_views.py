@@ -372,3 +372,23 @@ def test_narrow_registers_shuffle_the_columns_of_a_plain_table(table, tiled):
 def test_targets_that_nearly_collide_are_not_streamed_from_narrow_registers(bins, vector, streams):
     view = np.empty((bins, 7000), "f4").T
     assert copy_plan(view, np.empty(view.shape, "f4"), vector=vector, byte_vector=vector).streams == streams
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "vector", "lanes"),
+    [
+        ((1000, 1100), "u2", 32, 8),
+        ((1000, 1100), "f4", 32, 8),
+        ((1000, 1100), "f4", 64, 16),
+        ((3000, 2048), "f4", 32, 16),
+    ],
+)
+def test_tiles_fit_narrow_registers_unless_their_rows_collide_in_memory(shape, dtype, vector, lanes):
+    x = np.empty(shape, dtype).T
+    assert len(copy_plan(x, np.empty(x.shape, dtype), vector=vector).recipe.offsets) == lanes
+
+
+@pytest.mark.parametrize(("count", "lists"), [(24, True), (96, False)])
+def test_tiles_of_many_floats_need_no_tables_of_lines(count, lists):
+    plan = dense_copy_plan(np.empty((40, 20, 160, count), "f4")[..., ::-1].transpose(1, 3, 0, 2))
+    assert len(plan.recipe.offsets) == 8 and (plan.recipe.prefetch is Prefetch.LISTED) == lists

@@ -6,7 +6,7 @@ from .blocks import Blocks
 from .footprints import stretches
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, LONG_RUN, Prefetch, Weave, target_size
-from .weaves import LONG_STRETCH
+from .weaves import LONG_STRETCH, TILE_LANES
 
 PAGE = 4 << 10
 
@@ -17,6 +17,8 @@ def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, set
     most = blocks.BRIEF_BYTES * (4 if grid.pieces.size > 2 else 1)  # the tables of two long pieces add half
     fits = is_whole and cut.rows * cut.pieces * run <= most
     is_narrow = weave.tiled and weave.row_bytes == sum(weave.widths) < LINE
+    if weave.widths[0] == 4 and grid.pieces.size >= 2 * TILE_LANES:  # only the registers keep these narrow
+        return False
     return fits and is_narrow and not move.listed and not repeats_source(move.axes) and setting.looks_past_blocks
 
 

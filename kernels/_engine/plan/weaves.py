@@ -237,11 +237,15 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     if _shortens_steps(move, setting):
         rows, vector = _shortened(grid, width, rows, vector)
         most = 4 if width == 3 and not grid.joins else most
+    spills = setting.vector < LINE and width in (2, 4) and rows >= TILE_LANES  # which adds up to a fifth
     # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
+    rows_collide = (grid.folded_rows[0].source if grid.folded_rows else pitch) % 1024 == 0
     if pitch % 1024 == 0 and width <= 2 and grid.joins:  # costs 1.5 to 2.5 from memory, not 3 to 10
         most, rows, vector = LINE, min(rows, 32 // width), min(vector, 32)
-    elif (grid.folded_rows[0].source if grid.folded_rows else pitch) % 1024 == 0 and width == 1:
+    elif rows_collide and width == 1:
         most = 2 * TILE_LANES
+    elif spills and not (rows_collide and setting.outgrows_cache):
+        most = TILE_LANES // 2
     if width.bit_count() > 1:  # padding spills registers: elements of 6 bytes cost 2.3 by eights, and 1.6 by fours
         most = min(most, max(2, LINE // 2 // power_of_two_above(width)))
     lanes = min(lanes, most, LINE // power_of_two_above(abs(lane)), 32 * LINE // (rows * width))
