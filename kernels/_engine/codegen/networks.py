@@ -99,7 +99,7 @@ def _by_halves(grid: np.ndarray, joins: bool) -> list[np.ndarray]:
 
 
 def _riffle(groups: np.ndarray) -> Iterator[np.ndarray]:
-    """`_deinterleave` for an even number of registers, by zips alone: the first half with the second, log2(lanes) times.
+    """`_deinterleave` for an even number of registers, by zips alone: one half with the other, log2(lanes) times.
 
     a0 b0 a1 b1        a0 a2 b0 b2        a0 a1 a2 a3
     a2 b2 a3 b3   ->   a1 a3 b1 b3   ->   b0 b1 b2 b3
