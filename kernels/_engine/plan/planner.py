@@ -4,7 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from . import blocks, prefetching, runs, staging, weaves
+from . import blocks, prefetching, runs, staging, streaming, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, is_widely_stepped, merge, repeats_source
 from .blocks import Blocks
 from .footprints import Footprint, footprint
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
 def plan(move: Move, setting: Setting) -> Plan:
     """The fastest way that we know."""
     axes, width = simplify(move)
-    setting = setting._replace(fills_cache_first=_stores_beat_streaming(move, axes, setting))
+    setting = setting._replace(fills_cache_first=streaming.stores_are_quicker(move, axes, setting))
     count = move.listed.axis.size if move.listed else 1
     few = math.prod(axis.size for axis in axes) * count < setting.tuning.few_runs * max(1, count // 64)
     if few:  # by the piece beyond 64 of them, so that more inputs never mean another kernel
@@ -71,15 +71,6 @@ def simplify(move: Move) -> tuple[list[Axis], int]:
     return axes, width
 
 
-def _stores_beat_streaming(move: Move, axes: list[Axis], setting: Setting) -> bool:
-    """Bytes widen into a few planes of floats, on threads, which stream no faster than one: 0.5 to 0.7 of the time."""
-    cast, listed = move.cast, move.listed
-    if not (cast and cast.target.size >= 4 * cast.source.size and setting.threaded and setting.vector < LINE):
-        return False
-    grid = grids(axes, listed and listed.axis, bool(listed and listed.joins))[0]
-    return grid.pieces.size <= SHORT_AXIS and not grid.joins
-
-
 def _is_dense(move: Move, axes: list[Axis], width: int) -> bool:
     if not axes or move.spacing is Spacing.RAGGED or (axes[0].values and width > move.itemsize):
         return False
@@ -103,21 +94,13 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     run = width * math.prod(axis.size for axis in grid.cell)
     mean_run = run * move.listed.length // grid.pieces.size if move.listed else run
     cut = _cut(move, weave, grid, axes, mean_run, setting)
-    streams = _streams(grid, cut, setting)
-    relay = weaves.relay_bytes(move, weave, grid, cut, setting) if streams and setting.outgrows_cache else 0
+    streams = streaming.for_weave(grid, cut, setting)
+    relay = streaming.relay_bytes(move, weave, grid, cut, setting) if streams and setting.outgrows_cache else 0
     if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
     weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(move, weave, grid, cut, setting))
     return Plan(weave, grid, run, cut, streams, relay)
-
-
-def _streams(grid: Grid, cut: Blocks, setting: Setting) -> bool:
-    if cut.sheets and setting.misaligned:  # streaming the few lines between their edges costs 2.0 for 1.3
-        return False
-    if weaves.targets_collide(grid, setting):
-        return setting.vector == LINE and setting.written >= setting.tuning.stream_colliding_from
-    return setting.outgrows_cache
 
 
 def _runs_keep_up(move: Move, woven: Plan, width: int, sparse: bool, setting: Setting) -> bool:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from .axes import SHORT_AXIS, Axis, Grid, fold, grids, has_values, narrowed, offsets
-from .blocks import SHEETS_BELOW, WIDE_ELEMENT, Blocks, has_short_pieces
+from .blocks import SHEETS_BELOW, WIDE_ELEMENT, has_short_pieces
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
 
@@ -18,7 +18,6 @@ LONG_ROWS = 4 * LINE  # from here rows repay the start of their loop
 LONG_STRETCH = 16 * LINE  # memory serves shorter ones at half its speed, and their ends share lines with others
 FOLDED_FROM = 2 * LINE
 SHEET_BYTES = 4 << 10  # of tiles with short pieces: both sides fit the first cache, gaps included
-RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
 
 Woven = tuple[Weave, Grid]
 
@@ -272,36 +271,3 @@ def _has_few_stepped_pieces(count: int, step: int, width: int) -> bool:
     if width == 4 and step > CHUNK:
         return count <= 8
     return width in (4, 8, CHUNK) and step > width and count in (2, 3, 5)
-
-
-def targets_collide(grid: Grid, setting: Setting) -> bool:
-    """Not those of folded rows, which are too short to stream: that would cost 2.0 for 1.6."""
-    stride = abs(grid.rows.target if grid.joins else grid.pieces.target)
-    if grid.folded_rows or grid.pieces.size <= 8 or stride < LINE:
-        return False
-    if setting.vector == LINE:
-        return stride % 2048 == 0
-    # From narrow registers, streaming rows of 768 floats takes a third longer than storing, and of 1,025 twice as long.
-    return stride % 1024 == 0 or min(stride % 2048, -stride % 2048) < CHUNK
-
-
-def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: Setting) -> int:
-    """The scratch that a relay would need, or 0 where it cannot work or would not pay.
-
-    It halves the cost of many misaligned targets in memory, but adds a third while they fit the cache.
-    """
-    pieces, rows = grid.pieces, grid.rows
-    count, width = min(pieces.size, 2 * blocks.pieces), weave.widths[0]
-    is_short = blocks.rows < 16 * weave.rows or blocks.rows * blocks.pieces * width <= setting.tuning.relay_above
-    if move.spacing is not Spacing.EVEN or weave.target_bytes % LINE or blocks.sheets or is_short:
-        return 0
-    if grid.joins:
-        gapless = (pieces.target, rows.target) == (width, count * width) and count < 2 * blocks.pieces
-        edges_matter = setting.misaligned and count * width < 32 * LINE  # the outer tiles are not streamed
-        streams_as_is = not weave.tiled or (weave.writes_lines and rows.target % LINE == 0 and not edges_matter)
-        needed = 2 * (LINE + count * weave.target_bytes) if gapless and not streams_as_is else 0
-    else:
-        # A lone target needs none: its steps start at a row that starts a line.
-        uneven = pieces.target % LINE if pieces.target else setting.misaligned and (count > 1 or rows.target % 32 == 0)
-        needed = count * (LINE + weave.target_bytes) if uneven and count != 2 else 0  # two cost 0.85 stored, for 1.2
-    return needed if needed <= RELAY_BYTES else 0

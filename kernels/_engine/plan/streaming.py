@@ -1,0 +1,58 @@
+"""Choose when a weave stores past the cache, and whether it needs a relay for that."""
+
+from .axes import SHORT_AXIS, Axis, Grid, grids
+from .blocks import Blocks
+from .moves import Move, Setting, Spacing
+from .recipes import CHUNK, LINE, Weave
+
+RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
+
+
+def stores_are_quicker(move: Move, axes: list[Axis], setting: Setting) -> bool:
+    """Bytes widen into a few planes of floats, on threads, which stream no faster than one: 0.5 to 0.7 of the time."""
+    cast, listed = move.cast, move.listed
+    if not (cast and cast.target.size >= 4 * cast.source.size and setting.threaded and setting.vector < LINE):
+        return False
+    grid = grids(axes, listed and listed.axis, bool(listed and listed.joins))[0]
+    return grid.pieces.size <= SHORT_AXIS and not grid.joins
+
+
+def for_weave(grid: Grid, cut: Blocks, setting: Setting) -> bool:
+    if cut.sheets and setting.misaligned:  # streaming the few lines between their edges costs 2.0 for 1.3
+        return False
+    if _targets_collide(grid, setting):
+        return setting.vector == LINE and setting.written >= setting.tuning.stream_colliding_from
+    return setting.outgrows_cache
+
+
+def _targets_collide(grid: Grid, setting: Setting) -> bool:
+    """Not those of folded rows, which are too short to stream: that would cost 2.0 for 1.6."""
+    stride = abs(grid.rows.target if grid.joins else grid.pieces.target)
+    if grid.folded_rows or grid.pieces.size <= 8 or stride < LINE:
+        return False
+    if setting.vector == LINE:
+        return stride % 2048 == 0
+    # From narrow registers, streaming rows of 768 floats takes a third longer than storing, and of 1,025 twice as long.
+    return stride % 1024 == 0 or min(stride % 2048, -stride % 2048) < CHUNK
+
+
+def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: Setting) -> int:
+    """The scratch that a relay would need, or 0 where it cannot work or would not pay.
+
+    It halves the cost of many misaligned targets in memory, but adds a third while they fit the cache.
+    """
+    pieces, rows = grid.pieces, grid.rows
+    count, width = min(pieces.size, 2 * blocks.pieces), weave.widths[0]
+    is_short = blocks.rows < 16 * weave.rows or blocks.rows * blocks.pieces * width <= setting.tuning.relay_above
+    if move.spacing is not Spacing.EVEN or weave.target_bytes % LINE or blocks.sheets or is_short:
+        return 0
+    if grid.joins:
+        gapless = (pieces.target, rows.target) == (width, count * width) and count < 2 * blocks.pieces
+        edges_matter = setting.misaligned and count * width < 32 * LINE  # the outer tiles are not streamed
+        streams_as_is = not weave.tiled or (weave.writes_lines and rows.target % LINE == 0 and not edges_matter)
+        needed = 2 * (LINE + count * weave.target_bytes) if gapless and not streams_as_is else 0
+    else:
+        # A lone target needs none: its steps start at a row that starts a line.
+        uneven = pieces.target % LINE if pieces.target else setting.misaligned and (count > 1 or rows.target % 32 == 0)
+        needed = count * (LINE + weave.target_bytes) if uneven and count != 2 else 0  # two cost 0.85 stored, for 1.2
+    return needed if needed <= RELAY_BYTES else 0
