@@ -252,6 +252,17 @@ def test_short_axes_folded_into_tiles(rng, shape, dtype):
         assert_same(kernels.transpose(view, out=np.empty_like(view.T, order="C")[::-1, ::-1]), view.T)
 
 
+@pytest.mark.parametrize("shape", [(300, 45, 3), (300, 2, 2), (300, 1100, 3), (70, 5, 2, 3)])
+@pytest.mark.parametrize("mirrored", [1, -1])
+def test_axes_that_run_against_each_other_are_folded(rng, shape, mirrored):
+    view = np.flip(random_array(rng, shape, "u4"), mirrored).T
+    options = {"dtype": "f4", "mean": np.arange(shape[1])[:, None] * 1e6}
+    with eagerly(), plans() as found:
+        assert_same(kernels.copy(view), view)
+    assert {np.sign(axis.source) for axis in found[-1].grid.folded_pieces} == {-1, 1}
+    assert_same(kernels.copy(view, **options), converted(view, **options))
+
+
 @pytest.mark.parametrize("dtype", ["u4", pytest.param("u1", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("shape", "axes"), [((19, 5001), (1, 0)), ((19, 1667, 3), (2, 1, 0))])
 def test_many_short_pieces_are_taken_in_sheets(rng, shape, axes, dtype):

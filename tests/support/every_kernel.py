@@ -207,6 +207,11 @@ KERNELS = {
         TILES,
         lambda plan: plan.grid.folded_pieces and plan.recipe.folds_rows,
     ),
+    "tiles-folded-against": (
+        view("u4", (11, 3), lambda x: np.rot90(x).transpose(2, 0, 1)),
+        TILES,
+        lambda plan: [axis.source for axis in plan.grid.folded_pieces] == [4, -12],
+    ),
     "tiles-stepped": (view("u2", (100,), lambda x: x[:, ::3].T), TILES, lambda plan: plan.recipe.lane_step == 6),
     "tiles-stepped-back": (view("u8", (73,), lambda x: x[:, ::-4].T), TILES, lambda plan: plan.recipe.lane_step == -32),
     "tiles-mirrored-pieces": (stepped_pieces("u4", 41, -1), TILES, lambda plan: plan.recipe.piece_pitch == -4),

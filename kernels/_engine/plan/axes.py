@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .recipes import LINE
+
 SHORT_AXIS = 16  # a loop this short is not worth starting
 MOST_FOLDED = 1024  # each takes a row in a table
 
@@ -40,6 +42,13 @@ class Grid(NamedTuple):
 
     def stride_in_whole(self, axis: Axis) -> int:
         return axis.target if self.joins else axis.source
+
+    def piece_offsets(self, side: str) -> np.ndarray:
+        """Of folded pieces, in their order in the whole. An axis that runs against the first is taken from its end."""
+        table = offsets(self.folded_pieces, side).reshape([axis.size for axis in reversed(self.folded_pieces)])
+        lane = self.stride_in_whole(self.pieces)
+        against = [~depth for depth, axis in enumerate(self.folded_pieces) if self.stride_in_whole(axis) * lane < 0]
+        return np.flip(table, against).ravel()
 
     def others(self, axes: Sequence[Axis]) -> dict[Axis, int]:
         """Those that it does not cover whole, and how much it covers of each. No two have the same strides."""
@@ -107,7 +116,10 @@ def fold(grid: Grid, axes: Sequence[Axis], stretch: int, rows_too: bool = False)
 
     while sides:
         taken, name = side = min(sides, key=lambda side: abs(span(side)) * (1 if side[0] is rows else 2))
-        outer = next((axis for axis in free if getattr(axis, name) == span(side)), None)
+        # As in a turned image, which then takes 0.4 to 0.9 as long. Shorter rows lose about as often as they gain.
+        may_mirror = taken is pieces and abs(span(side)) < LINE and grid.rows.size * grid.rows.target >= 4 * LINE
+        strides = {span(side), -span(side)} if may_mirror else {span(side)}
+        outer = next((axis for axis in free if getattr(axis, name) in strides), None)
         most = MOST_FOLDED // math.prod(axis.size for axis in taken)
         if outer and 0 < abs(span(side)) <= stretch and most > 1 and not (outer.values and taken is rows):
             free.remove(outer)

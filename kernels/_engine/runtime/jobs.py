@@ -78,7 +78,7 @@ def job(move: Move, plan: Plan) -> Job:
     )
     pieces = value_order = None
     if grid.folded_pieces:
-        source, target, values = (offsets(grid.folded_pieces, side) for side in ("source", "target", "values"))
+        source, target, values = map(grid.piece_offsets, ("source", "target", "values"))
         pieces = places(grid.pieces.size, source_offset=source, target_offset=target, values=values)
     if isinstance(recipe, Weave) and cast and cast.per_element:
         numbers = plan.width // math.prod(axis.size for axis in grid.cell) // cast.source.size
