@@ -392,3 +392,9 @@ def test_tiles_fit_narrow_registers_unless_their_rows_collide_in_memory(shape, d
 def test_tiles_of_many_floats_need_no_tables_of_lines(count, lists):
     plan = dense_copy_plan(np.empty((40, 20, 160, count), "f4")[..., ::-1].transpose(1, 3, 0, 2))
     assert len(plan.recipe.offsets) == 8 and (plan.recipe.prefetch is Prefetch.LISTED) == lists
+
+
+@pytest.mark.parametrize(("vector", "rows", "lists"), [(32, 400, True), (32, 900, False), (64, 900, True)])
+def test_a_block_is_fetched_by_tables_only_if_the_second_cache_holds_it(vector, rows, lists):
+    x = np.empty((120, rows, 250), "u1").transpose(0, 2, 1)
+    assert (copy_plan(x, np.empty(x.shape, "u1"), vector=vector).recipe.prefetch is Prefetch.LISTED) == lists

@@ -14,7 +14,10 @@ PAGE = 4 << 10
 def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, setting: Setting) -> bool:
     """Tiles narrower than a line miss some lines of the next block: up to 5 for 1.5. Wider ones lose a fifth by it."""
     is_whole = (cut.rows, cut.pieces) == (grid.rows.size, grid.pieces.size)
-    most = blocks.BRIEF_BYTES * (4 if grid.pieces.size > 2 else 1)  # the tables of two long pieces add half
+    # Narrow registers come with a small second cache, where fetching a larger block ahead adds two fifths.
+    most = blocks.BRIEF_BYTES * (4 if setting.vector == LINE else 2)
+    if grid.pieces.size <= 2:  # the tables of two long pieces add half
+        most = blocks.BRIEF_BYTES
     fits = is_whole and cut.rows * cut.pieces * run <= most
     is_narrow = weave.tiled and weave.row_bytes == sum(weave.widths) < LINE
     if weave.widths[0] == 4 and grid.pieces.size >= 2 * TILE_LANES:  # only the registers keep these narrow
