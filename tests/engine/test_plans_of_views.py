@@ -398,3 +398,10 @@ def test_tiles_of_many_floats_need_no_tables_of_lines(count, lists):
 def test_a_block_is_fetched_by_tables_only_if_the_second_cache_holds_it(vector, rows, lists):
     x = np.empty((120, rows, 250), "u1").transpose(0, 2, 1)
     assert (copy_plan(x, np.empty(x.shape, "u1"), vector=vector).recipe.prefetch is Prefetch.LISTED) == lists
+
+
+@pytest.mark.parametrize(("pitch", "prefetches"), [(160, False), (720, True)])
+def test_short_runs_are_prefetched_if_their_target_has_wide_gaps(pitch, prefetches):
+    target = np.empty((50_000, pitch), "u1")[:, :90]
+    plan = copy_plan(np.empty(target.shape, "u1"), target)
+    assert plan.recipe.name == "short runs" and (plan.recipe.prefetch is not Prefetch.NONE) == prefetches

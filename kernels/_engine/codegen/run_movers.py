@@ -66,7 +66,7 @@ def striding(recipe: ShortRuns) -> Mover:
             ahead = block.next_target, block.next_source
             if size >= AHEAD:  # unless it streams, the CPU follows it a tenth faster by itself
                 ahead = (AHEAD, AHEAD) if block.streams else (0, 0)
-            elif size >= LINE and not block.is_brief:  # their blocks are large, and the next is too far
+            elif size >= LINE and not block.is_brief and block.sheet_count == 1:  # the next such block is too far
                 ahead = ((1 + AHEAD // size) * run.target_step, (1 + AHEAD // size) * run.source_step)
             elif size < CHUNK and block.count == 1 and not block.is_brief:
                 ahead = (0, 0)

@@ -43,6 +43,7 @@ def copy_rows(
     emitter.prefetching = runs.prefetch
     widest = max(LINE, source_size(LINE, cast))
     cursors = [cgutils.alloca_once(builder, word) for _ in range(3)]  # a row's source, target and values
+    written = builder.mul(builder.udiv(size, word(cast.source.size)), word(cast.target.size)) if cast else size
 
     def move(source: Value, target: Value, values: Value, streams: bool, offset: Value, unit: int) -> None:
         def scaled(item_bytes: int) -> Value:
@@ -51,8 +52,6 @@ def copy_rows(
         address = emitter.add(source, offset)
         for line in range(0, unit if unit >= 16 else 0, LINE):
             emitter.prefetch(emitter.add(emitter.add(address, source_ahead), line))
-        if 16 <= unit < LINE:  # a short run may end in a line in which no move starts
-            emitter.prefetch(emitter.add(emitter.add(address, source_ahead), unit - 1))
         vector = emitter.load(address, unit)
         if cast:
             own = emitter.add(values, scaled(cast.value_bytes)) if cast.per_element else values
@@ -72,6 +71,18 @@ def copy_rows(
         for cursor, ahead, stride in zip(cursors, (source_ahead, target_ahead), (source_step, target_step)):
             emitter.prefetch(emitter.add(emitter.add(builder.load(cursor), ahead), stride, row))
 
+    def prefetch_far_targets() -> None:
+        """Of the other three rows of a turn. Some CPUs wait for one missed store after another: six times as long."""
+        is_far = builder.icmp_unsigned(">", emitter.add(target_step, CHUNK), word(2 * CHUNK))
+        with builder.if_then(is_far):
+            for row in range(1, 4):
+                emitter.prefetch(emitter.add(emitter.add(builder.load(cursors[1]), target_ahead), target_step, row))
+
+    def prefetch_ends() -> None:
+        """A run may end in a line in which no move starts."""
+        for cursor, ahead, length in zip(cursors, (source_ahead, target_ahead), (size, written)):
+            emitter.prefetch(emitter.add(emitter.add(builder.load(cursor), ahead), emitter.add(length, -1)))
+
     def each_row(offsets: Offsets, is_one_move: bool = False, streams: bool = False) -> None:
         # The sheets are looped over here, since reaching the branch for a size takes as long as fifty moves.
         with cgutils.for_range_slice(builder, word(0), emitter.add(word(0), sheet_count, 2), word(2)) as (entry, _):
@@ -82,6 +93,7 @@ def copy_rows(
                 with cgutils.for_range(builder, builder.udiv(rows, word(4))):
                     emitter.keep_rolled()
                     prefetch_row(0)
+                    prefetch_far_targets()
                     next_rows(2, offsets, streams)  # four at once would spill their addresses
                     next_rows(2, offsets, streams)
                     latch = builder.block
@@ -90,6 +102,8 @@ def copy_rows(
                 emitter.keep_rolled()
                 if is_one_move:
                     prefetch_row(0)
+                elif not streams:
+                    prefetch_ends()
                 next_rows(1, offsets, streams)
             if is_one_move:  # the last row may lie in a line of its own
                 prefetch_row(-1)
@@ -148,7 +162,7 @@ def _copy_run_ahead(
     source_ahead: Value,
     streams: Value,
 ) -> None:
-    """`copy_run` that may stream. It prefetches even a last line in which no move starts: that costs 3 for 9."""
+    """`copy_run` that may stream. It prefetches even the last lines, in which no move starts: that costs 3 for 9."""
 
     def move(streams: bool, offset: Value, unit: int) -> None:
         address = emitter.add(source, offset)
@@ -160,6 +174,7 @@ def _copy_run_ahead(
             _every(emitter, size, LINE, partial(move, True))
         with stored:
             _in_lines(emitter, target, size, partial(move, False))
+            emitter.prefetch(emitter.add(emitter.add(target, target_ahead), emitter.add(size, -1)))
     emitter.prefetch(emitter.add(emitter.add(source, source_ahead), emitter.add(size, -1)))
 
 

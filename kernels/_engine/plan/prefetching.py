@@ -114,7 +114,7 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
     if mean_run < CHUNK:
         return move.spacing is not Spacing.RAGGED and _elements_need_no_prefetch(move, grid, setting)
     is_long = grid.rows.size * mean_run > blocks.BRIEF_BYTES
-    return grid.pieces.size == 1 and is_long and mean_run >= LONG_RUN and abs(grid.rows.source) <= 2 * mean_run
+    return grid.pieces.size == 1 and is_long and mean_run >= LONG_RUN and grid.rows.widest_stride <= 2 * mean_run
 
 
 def _elements_need_no_prefetch(move: Move, grid: Grid, setting: Setting) -> bool:
