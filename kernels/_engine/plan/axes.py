@@ -48,7 +48,7 @@ class Grid(NamedTuple):
         table = offsets(self.folded_pieces, side).reshape([axis.size for axis in reversed(self.folded_pieces)])
         lane = self.stride_in_whole(self.pieces)
         against = [~depth for depth, axis in enumerate(self.folded_pieces) if self.stride_in_whole(axis) * lane < 0]
-        return np.flip(table, against).ravel()
+        return np.flip(table, tuple(against)).ravel()
 
     def others(self, axes: Sequence[Axis]) -> dict[Axis, int]:
         """Those that it does not cover whole, and how much it covers of each. No two have the same strides."""
