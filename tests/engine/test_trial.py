@@ -2,6 +2,7 @@
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -164,3 +165,15 @@ def test_a_rival_takes_listed_pieces_one_after_another(rng, indices):
         assert_same(pieces, pieces_of(x[..., indices or slice(None)], 2))
     assert found[-1].recipe.name == "elements" and found[-1].grid.pieces.size == len(memory)
     assert not memory[..., 1].any()
+
+
+@pytest.mark.parametrize(
+    ("columns", "pitch", "has_rival"), [(300, 300, False), (300, 310, False), (300, 600, True), (600, 1200, False)]
+)
+def test_a_transposition_has_a_rival_if_it_writes_short_rows_among_gaps(rng, columns, pitch, has_rival):
+    x = random_array(rng, (columns, 400), "u4").T
+    for move in partial(kernels.copy, x), partial(kernels.pack, list(map(np.copy, x.T)), 1):
+        memory = np.zeros((400, pitch), "u4")
+        with rivals_only(eagerly), plans() as found:
+            assert_same(move(out=memory[:, :columns]), x)
+        assert (found[-1].recipe.name == "elements") == has_rival and not memory[:, columns:].any()

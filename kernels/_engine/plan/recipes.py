@@ -8,6 +8,7 @@ LINE = 64  # bytes in a cache line: what a mover tries to write at a time
 CHUNK = 16  # shuffles that stay within each 16 bytes of a register are the cheapest on every CPU
 LONG_RUN = LINE // 2  # from here runs are best taken row by row: 2 to 4, where piece by piece costs 4 to 10
 MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves that prefetch
+SHORT_TARGET_ROW = 2 << 10  # bytes between gaps: the CPU follows a longer one by itself
 INLINE_BELOW = 64 * LINE  # no longer run is stored by inline moves
 
 
@@ -111,6 +112,7 @@ class Weave(NamedTuple):
     skips: bool = False  # some pieces have no target
     relays: bool = False  # targets that do not start on a line are streamed by way of scratch
     prefetch: Prefetch = Prefetch.NEAR
+    claims_rows: bool = False  # it prefetches the target's short rows between gaps, which its steps would miss
 
     @property
     def name(self) -> str:

@@ -3,11 +3,13 @@
 It takes one element after another in the order of the target, as NumPy does.
 """
 
+import math
+
 from .axes import Axis, Grid, even_part
 from .blocks import MOST_SHEETS, Blocks, Loop, along
 from .moves import Move, Setting, Spacing
 from .planner import Plan, simplify
-from .recipes import CHUNK, Elements, ShortRuns, Weave
+from .recipes import CHUNK, SHORT_TARGET_ROW, Elements, ShortRuns, Weave
 
 
 def recipe(move: Move, planned: Plan) -> Elements | None:
@@ -15,9 +17,19 @@ def recipe(move: Move, planned: Plan) -> Elements | None:
     if move.cast or move.spacing is Spacing.RAGGED:
         return None
     (axes, width), own = simplify(move), planned.recipe
-    loads_gaps = isinstance(own, Weave) and own.row_bytes >= 2 * sum(own.widths)
-    is_close = loads_gaps or isinstance(own, ShortRuns) or (isinstance(own, Weave) and width == CHUNK)
+    is_close = isinstance(own, ShortRuns)
+    if isinstance(own, Weave):
+        is_close = width == CHUNK or own.row_bytes >= 2 * sum(own.widths) or _writes_among_gaps(move, axes, width)
     return Elements(width) if is_close and axes and CHUNK % width == 0 else None
+
+
+def _writes_among_gaps(move: Move, axes: list[Axis], width: int) -> bool:
+    """Short rows, and gaps that take at least a third of the target's span."""
+    axes = [*axes, move.listed.axis] if move.listed and move.listed.joins else axes
+    if any(abs(axis.target) == width and axis.size * width > SHORT_TARGET_ROW for axis in axes):
+        return False
+    span = width + sum((axis.size - 1) * abs(axis.target) for axis in axes)
+    return 2 * span >= 3 * width * math.prod(axis.size for axis in axes)
 
 
 def plan(move: Move, elements: Elements, setting: Setting) -> Plan:
