@@ -405,3 +405,13 @@ def test_short_runs_are_prefetched_if_their_target_has_wide_gaps(pitch, prefetch
     target = np.empty((50_000, pitch), "u1")[:, :90]
     plan = copy_plan(np.empty(target.shape, "u1"), target)
     assert plan.recipe.name == "short runs" and (plan.recipe.prefetch is not Prefetch.NONE) == prefetches
+
+
+@pytest.mark.parametrize("vector", [32, 64])
+@pytest.mark.parametrize(
+    ("columns", "pitch", "claims"), [(30, 300, True), (30, 30, False), (30, 32, False), (900, 2000, False)]
+)
+def test_steps_prefetch_the_short_rows_of_a_target_with_wide_gaps(columns, pitch, claims, vector):
+    target = np.empty((3000, pitch), "f4")[:, :columns]
+    for source in np.empty(target.shape, "f4", order="F"), np.empty(target.shape, "f4")[:, ::-1]:
+        assert copy_plan(source, target, vector=vector).recipe.claims_rows == claims

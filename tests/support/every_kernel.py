@@ -134,6 +134,17 @@ def into_gaps(dtype, count):
     return move
 
 
+def into_rows(dtype, inner, seen):
+    """Copy `seen(x)`, where `x` has the shape `(rows, *inner)`, into short rows with wide gaps between them."""
+
+    def move(memory, rows):
+        x = seen(memory.noise((rows, *inner), dtype))
+        out = memory.place((math.prod(x.shape[:-1]), x.shape[-1]), dtype, x.shape[-1] + 50).reshape(x.shape)
+        assert_same(kernels.copy(x, out=out), x)
+
+    return cached(move)
+
+
 def scrambled(x):
     return x[..., ::-1].transpose(5, 2, 1, 4, 3, 0, 6)
 
@@ -199,6 +210,12 @@ KERNELS = {
     "tiles-cached": (cached(pieces("u1", 35)), TILES, lambda plan: not plan.streams),
     "tiles-cached-pixels": (cached(pieces("V3", 19)), TILES, lambda plan: not plan.streams),
     "tiles-cached-padded": (cached(pieces("V12", 19)), TILES, lambda plan: not plan.streams),
+    "tiles-into-rows": (
+        into_rows("u4", (21,), lambda x: x.reshape(21, len(x)).T),
+        TILES,
+        lambda plan: plan.recipe.claims_rows,
+    ),
+    "shuffle-into-rows": (into_rows("u4", (30,), lambda x: x[:, ::-1]), SHUFFLE, lambda plan: plan.recipe.claims_rows),
     "tiles-crowded": (pieces("u1", 130, gap=1024 - 130), TILES, lambda plan: len(plan.recipe.offsets) == 64),
     "tiles-gap": (pieces("u2", 37, gap=3, view=np.s_[:, ::-1]), TILES, lambda plan: plan.recipe.lane_step < 0),
     "tiles-converting": (pieces("i2", 33, to="f8"), TILES, lambda plan: plan.recipe.cast),

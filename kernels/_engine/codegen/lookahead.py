@@ -1,17 +1,23 @@
-"""Prefetch the next block in the order of memory, by its tables of lines. A mover asks for a share at each turn."""
+"""Prefetch what a mover's steps would miss: a row between gaps, or at each turn a share of the next block's lines."""
 
 from typing import Any
 
 from numba.core import cgutils
 
 from ..plan.footprints import PREFETCHED_TOGETHER
-from ..plan.recipes import Prefetch
+from ..plan.recipes import LINE, Prefetch
 from .emitter import Emitter, Value
 from .jit import helper
-from .steps import step
+from .steps import prefetch, step
 from .structs import lines_at, run_at
 
 Shares = tuple[int, int, int, int]  # where the next block starts, its table, the table's length, and lines in a share
+
+
+@helper
+def prefetch_row(start: int, size: int) -> None:
+    for line in range(start - start % LINE, start + size, LINE):
+        prefetch(None, (line,))
 
 
 @helper

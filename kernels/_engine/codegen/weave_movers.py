@@ -3,11 +3,13 @@
 from typing import Any
 
 from ..plan.recipes import LINE, Prefetch, Weave
-from .lookahead import prefetch_share, source_shares, target_shares
+from .lookahead import prefetch_row, prefetch_share, source_shares, target_shares
 from .pointers import WORD, memcpy, words_at
 from .steps import AHEAD, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 from .weave_steps import weave_step
+
+ROWS_AHEAD = 16  # of a target with gaps
 
 
 def _looking_ahead(recipe: Weave) -> tuple[int, int, int]:
@@ -25,7 +27,7 @@ def weaving(recipe: Weave) -> Mover:
     width, lead, folds_rows = recipe.widths[0], recipe.lead, recipe.folds_rows
     row_bytes = recipe.pitch if joins else recipe.in_piece(width)  # in the first target
     in_whole, in_table, in_piece = _looking_ahead(recipe)
-    lists_lines = recipe.prefetch is Prefetch.LISTED
+    lists_lines, claims_rows = recipe.prefetch is Prefetch.LISTED, recipe.claims_rows
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
@@ -59,6 +61,8 @@ def weaving(recipe: Weave) -> Mover:
                 if misfit % LINE:
                     break
             streams = may_stream and misfit % LINE == 0
+            for piece in range(count if claims_rows and not joins else 0):
+                prefetch_row(words_at(pieces)[piece] + shift + block.next_target, rows * row_bytes)
             # Streaming into a line that an overlapping step also stores costs as much as eight lines.
             origin, step, end = (lane_origin, lanes, count) if joins and tiled else (row_origin, step_rows, rows)
             lowest, highest = step if origin else 0, end - 2 * step if (end - origin) % step else end
@@ -66,6 +70,8 @@ def weaving(recipe: Weave) -> Mover:
             for nominal_row in range(row_origin, rows, step_rows):
                 row = min(max(nominal_row, 0), rows - step_rows)
                 here, below = whole + row * pitch, block.row_offsets + row * WORD if folds_rows else pitch
+                for later in range(step_rows if claims_rows and joins else 0):
+                    prefetch_row(here + (max(step_rows, ROWS_AHEAD) + later) * pitch, count * width)
                 for lane in range(lane_origin, count, lanes):
                     first = min(max(lane, 0), count - lanes)
                     aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest

@@ -7,7 +7,8 @@ import numpy as np
 
 from .axes import Axis, offsets
 from .blocks import Blocks
-from .recipes import LINE
+from .moves import Move
+from .recipes import LINE, target_size
 
 WIDEST_GAP, MOST_INFLATED = 48, 5  # small gaps count as part of a stretch
 PREFETCHED_TOGETHER = 4  # lines
@@ -35,6 +36,12 @@ def stretches(axes: Sequence[Axis], width: int, side: str) -> Stretches:
         size, useful = size + (count - 1) * abs(stride), useful * count
         lead -= (count - 1) * min(0, stride)
     return Stretches(tuple(apart), size, lead)
+
+
+def target_stretches(move: Move, axes: Sequence[Axis], width: int) -> Stretches:
+    """Of a move whose simplified `axes` hold elements of `width` bytes of source."""
+    listed = [move.listed.axis] if move.listed else []
+    return stretches([*axes, *listed], target_size(width, move.cast), "target")
 
 
 def footprint(axes: Sequence[Axis], blocks: Blocks, read: int, written: int) -> Footprint:

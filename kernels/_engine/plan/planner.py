@@ -100,6 +100,8 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
     weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(move, weave, grid, cut, setting))
+    if not streams and prefetching.claims_rows(move, weave, grid, cut, axes, width):
+        weave = weave._replace(claims_rows=True)
     return Plan(weave, grid, run, cut, streams, relay)
 
 

@@ -3,9 +3,9 @@
 from . import blocks
 from .axes import Axis, Grid, grids, repeats_source
 from .blocks import Blocks
-from .footprints import stretches
+from .footprints import stretches, target_stretches
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LONG_RUN, Prefetch, Weave, target_size
+from .recipes import CHUNK, LINE, LONG_RUN, SHORT_TARGET_ROW, Prefetch, Weave, target_size
 from .weaves import LONG_STRETCH, TILE_LANES
 
 PAGE = 4 << 10
@@ -34,6 +34,16 @@ def for_weave(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Settin
     if weave.widths[0] >= blocks.WIDE_ELEMENT and not setting.looks_past_blocks:
         return Prefetch.NEAR  # these wait for their stores, and a small move is near already: 1.2 for 1.6
     return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
+
+
+def claims_rows(move: Move, weave: Weave, grid: Grid, cut: Blocks, axes: list[Axis], width: int) -> bool:
+    """Short rows between wide gaps. Where the CPU waits for one missed store after another, that halves the time."""
+    target = target_stretches(move, axes, width)
+    if not target.axes or target.size > SHORT_TARGET_ROW or weave.folds_rows or move.spacing is Spacing.RAGGED:
+        return False
+    if weave.joins:
+        return weave.tiled and weave.lane_step == weave.widths[0]
+    return bool(cut.sheets) and grid.rows.size * grid.rows.target >= LINE // 2
 
 
 def _spans_little(move: Move, setting: Setting) -> bool:
