@@ -7,6 +7,7 @@ import pytest
 from tuned import eagerly, setting
 
 from unweave import kernels
+from unweave.kernels._engine.codegen import jit
 from unweave.kernels._engine.plan import footprints, planner, staging
 from unweave.kernels._engine.plan.axes import Axis, offsets
 from unweave.kernels._engine.plan.blocks import sheet_offsets
@@ -68,7 +69,10 @@ def test_reversing_the_axes_of_an_image_is_tiled(planned, shape):
 @pytest.mark.parametrize(("size", "is_brief"), [(1 << 20, False), (1 << 26, True)])
 @pytest.mark.parametrize("columns", [200, 2000])
 def test_short_rows_prefetch_the_next_block_unless_the_move_is_small(planned, size, columns, is_brief):
-    with mock.patch.object(machine, "cache_bytes", lambda: 32 << 20):
+    with (
+        mock.patch.object(machine, "cache_bytes", lambda: 32 << 20),
+        mock.patch.object(jit, "waits_for_stores", lambda: False),
+    ):
         kernels.copy(np.empty((size // (3 * columns), columns, 3), "u1")[:, ::-1], parallel=False)
     assert planned[0].blocks.is_brief == is_brief
     assert planned[0].recipe.prefetch is (Prefetch.FAR if is_brief else Prefetch.NONE)

@@ -415,3 +415,12 @@ def test_steps_prefetch_the_short_rows_of_a_target_with_wide_gaps(columns, pitch
     target = np.empty((3000, pitch), "f4")[:, :columns]
     for source in np.empty(target.shape, "f4", order="F"), np.empty(target.shape, "f4")[:, ::-1]:
         assert copy_plan(source, target, vector=vector).recipe.claims_rows == claims
+
+
+@pytest.mark.parametrize(
+    ("rows", "waits", "claims"), [(1 << 20, True, True), (1 << 20, False, False), (1 << 16, True, False)]
+)
+def test_a_large_lone_target_is_prefetched_where_the_cpu_waits_for_stores(rows, waits, claims):
+    x = np.empty((rows, 3), "u1")[:, ::-1]
+    recipe = copy_plan(x, np.empty(x.shape, "u1"), waits_for_stores=waits).recipe
+    assert recipe.claims_lone_target == claims and (recipe.prefetch is not Prefetch.NONE) == claims

@@ -91,6 +91,12 @@ def byte_shuffle_bytes() -> int:
 
 
 @functools.cache
+def waits_for_stores() -> bool:
+    """Intel's server CPUs take missed stores one after another. Of those with AVX-512, only AMD's have SSE4a."""
+    return vector_bytes() == 64 and "+sse4a" not in cpu()[2].split(",")
+
+
+@functools.cache
 def converts_halves() -> bool:
     """Without such instructions LLVM would call helpers that Numba does not link."""
     triple, _, features = cpu()

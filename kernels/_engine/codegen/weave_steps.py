@@ -103,8 +103,8 @@ def _weave(
             return
         start = entry(pieces, access)
         with builder.if_then(cgutils.is_not_null(builder, start)) if weave.skips else nullcontext():
-            # The CPU follows a lone target by itself, and prefetching it adds a tenth.
-            ahead = piece_ahead if not weave.relays and len(weave.offsets) > 1 else None
+            is_fetched = not weave.relays and (len(weave.offsets) > 1 or weave.claims_lone_target)
+            ahead = piece_ahead if is_fetched else None
             emitter.write(in_piece(start, access), converted(vector, access), streams, ahead)
 
     sources, targets = networks.whole_accesses(weave), networks.piece_accesses(weave)

@@ -59,6 +59,7 @@ class Setting(NamedTuple):
     misaligned: bool = False  # the target starts within a line, or listed targets at different places in theirs
     in_order: bool = False  # one thread does one transfer after another
     threaded: bool = False  # several threads will share the work
+    waits_for_stores: bool = False  # the CPU is slow to fetch a target by itself, even one that is written in order
     fills_cache_first: bool = False  # it is streamed only once the target alone outgrows the cache
 
     def shuffle_vector(self, *sizes: int) -> int:

@@ -100,8 +100,10 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
     weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(move, weave, grid, cut, setting))
-    if not streams and prefetching.claims_rows(move, weave, grid, cut, axes, width):
-        weave = weave._replace(claims_rows=True)
+    weave = weave._replace(
+        claims_lone_target=weave.prefetch is not Prefetch.NONE and prefetching.claims_lone_target(weave, setting),
+        claims_rows=not streams and prefetching.claims_rows(move, weave, grid, cut, axes, width),
+    )
     return Plan(weave, grid, run, cut, streams, relay)
 
 

@@ -36,6 +36,12 @@ def for_weave(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Settin
     return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
 
 
+def claims_lone_target(weave: Weave, setting: Setting) -> bool:
+    """That saves up to two fifths where the CPU waits for stores. Elsewhere, and in a small move, it adds a tenth."""
+    is_lone = len(weave.offsets) == 1 and not weave.joins and not weave.relays
+    return is_lone and setting.waits_for_stores and setting.written >= setting.tuning.compile_from
+
+
 def claims_rows(move: Move, weave: Weave, grid: Grid, cut: Blocks, axes: list[Axis], width: int) -> bool:
     """Short rows between wide gaps. Where the CPU waits for one missed store after another, that halves the time."""
     target = target_stretches(move, axes, width)
@@ -66,6 +72,8 @@ def _pays(weave: Weave, cut: Blocks, setting: Setting) -> bool:
         return False
     if len(weave.offsets) > 1:  # for a tile that finds just two pieces in a line, it costs 4.2 for 3.2
         return len(weave.offsets) > 2 or abs(weave.lane_step) <= weave.widths[0]
+    if claims_lone_target(weave, setting):
+        return True
     # In the cache the CPU follows a lone piece by itself, a tenth faster, but not from one brief block to the next.
     # Long rows of wide elements already move as fast as the cache, until it begins to overflow.
     keeps_up = weave.widths[0] >= blocks.WIDE_ELEMENT and not weave.cell and not has_short_rows

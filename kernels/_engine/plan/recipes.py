@@ -112,6 +112,7 @@ class Weave(NamedTuple):
     skips: bool = False  # some pieces have no target
     relays: bool = False  # targets that do not start on a line are streamed by way of scratch
     prefetch: Prefetch = Prefetch.NEAR
+    claims_lone_target: bool = False  # its steps prefetch the target even of a single piece
     claims_rows: bool = False  # it prefetches the target's short rows between gaps, which its steps would miss
 
     @property

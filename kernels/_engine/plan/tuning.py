@@ -1,6 +1,7 @@
 """The sizes at which the engine changes its ways. Tests replace `current`, so that small moves act as large ones.
 
-Figures here and in the planner are costs relative to a plain copy, on Zen 3 to 5, Skylake and Ice Lake.
+Figures here and in the planner are costs relative to a plain copy, on Zen 3 to 5, Skylake, Ice Lake and
+Sapphire Rapids.
 """
 
 from typing import NamedTuple

@@ -40,6 +40,7 @@ def setting_for(written: int, misaligned: bool, parallel: Parallel) -> Setting:
         misaligned=misaligned,
         in_order=not may_share,
         threaded=schedule.crew(parallel, written)[1] > 1,
+        waits_for_stores=jit.waits_for_stores(),
     )
 
 
