@@ -424,3 +424,15 @@ def test_a_large_lone_target_is_prefetched_where_the_cpu_waits_for_stores(rows, 
     x = np.empty((rows, 3), "u1")[:, ::-1]
     recipe = copy_plan(x, np.empty(x.shape, "u1"), waits_for_stores=waits).recipe
     assert recipe.claims_lone_target == claims and (recipe.prefetch is not Prefetch.NONE) == claims
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_only_the_target_of_a_sparse_move_is_prefetched_and_only_where_the_cpu_waits_for_stores(waits):
+    expected = Prefetch.TARGET if waits else Prefetch.NONE
+    x = np.empty((2000, 324), "f4")[:, ::2].T
+    recipe = copy_plan(x, np.empty(x.shape, "f4"), waits_for_stores=waits).recipe
+    assert (recipe.name, recipe.prefetch) == ("vector tiles", expected)
+    for step, prefetch in (16, expected), (2, Prefetch.NONE):
+        column = np.empty((300_000, step), "f4")[:, 0]
+        recipe = copy_plan(np.empty(column.shape, "f4"), column, waits_for_stores=waits).recipe
+        assert (recipe.name, recipe.prefetch) == ("short runs", prefetch)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ..plan.recipes import CHUNK, LINE, MEMCPY_FROM, Elements, Fill, ShortRuns, source_size
+from ..plan.recipes import CHUNK, LINE, MEMCPY_FROM, Elements, Fill, Prefetch, ShortRuns, source_size
 from .pointers import memset, words_at
 from .run_steps import copy_elements, copy_rows, fill_run
 from .steps import AHEAD
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 
-ELEMENTS_AHEAD = 128
+ELEMENTS_AHEAD, TARGETS_AHEAD = 128, 32
 
 
 def filling(recipe: Fill) -> Mover:
@@ -51,6 +51,7 @@ def striding(recipe: ShortRuns) -> Mover:
     value_bytes = cast.value_bytes if cast and cast.per_element else 0
     unit = max(LINE, source_size(LINE, cast))
     streamed_from = 24 * LINE * read // max(read, written)  # shorter runs lose more at their ends than they gain
+    only_target = recipe.prefetch is Prefetch.TARGET
 
     def short_runs(block: Any) -> None:
         """The general strided loop. A block fits the cache, so it can be taken a piece at a time."""
@@ -68,6 +69,8 @@ def striding(recipe: ShortRuns) -> Mover:
                 ahead = (AHEAD, AHEAD) if block.streams else (0, 0)
             elif size >= LINE and not block.is_brief and block.sheet_count == 1:  # the next such block is too far
                 ahead = ((1 + AHEAD // size) * run.target_step, (1 + AHEAD // size) * run.source_step)
+            elif only_target:
+                ahead = (max(TARGETS_AHEAD * run.target_step, AHEAD // 2) if rows >= 4 * TARGETS_AHEAD else ahead[0]), 0
             elif size < CHUNK and block.count == 1 and not block.is_brief:
                 ahead = (0, 0)
             elif size < CHUNK and not block.is_brief:  # the CPU loses track of pieces in turn, and is a quarter slower

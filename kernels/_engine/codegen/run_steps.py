@@ -40,7 +40,7 @@ def copy_rows(
 ) -> None:
     """`rows` runs of `size` bytes of source, in each sheet. If it `streams`, each run is whole lines of the target."""
     builder, cast, word = emitter.builder, runs.cast, size.type
-    emitter.prefetching = runs.prefetch
+    emitter.prefetching, reads_ahead = runs.prefetch, not runs.prefetch.skips_source
     widest = max(LINE, source_size(LINE, cast))
     cursors = [cgutils.alloca_once(builder, word) for _ in range(3)]  # a row's source, target and values
     written = builder.mul(builder.udiv(size, word(cast.source.size)), word(cast.target.size)) if cast else size
@@ -50,7 +50,7 @@ def copy_rows(
             return builder.mul(builder.udiv(offset, word(cast.source.size)), word(item_bytes)) if cast else offset
 
         address = emitter.add(source, offset)
-        for line in range(0, unit if unit >= 16 else 0, LINE):
+        for line in range(0, unit if unit >= 16 and reads_ahead else 0, LINE):
             emitter.prefetch(emitter.add(emitter.add(address, source_ahead), line))
         vector = emitter.load(address, unit)
         if cast:
@@ -67,16 +67,20 @@ def copy_rows(
         for cursor, start, stride in zip(cursors[: 3 if cast and cast.terms else 2], starts, strides):
             builder.store(emitter.advance(start, stride, count), cursor)
 
+    def prefetch_target(row: int) -> None:
+        emitter.prefetch(emitter.add(emitter.add(builder.load(cursors[1]), target_ahead), target_step, row))
+
     def prefetch_row(row: int) -> None:
-        for cursor, ahead, stride in zip(cursors, (source_ahead, target_ahead), (source_step, target_step)):
-            emitter.prefetch(emitter.add(emitter.add(builder.load(cursor), ahead), stride, row))
+        if reads_ahead:
+            emitter.prefetch(emitter.add(emitter.add(builder.load(cursors[0]), source_ahead), source_step, row))
+        prefetch_target(row)
 
     def prefetch_far_targets() -> None:
         """Of the other three rows of a turn. Some CPUs wait for one missed store after another: six times as long."""
         is_far = builder.icmp_unsigned(">", emitter.add(target_step, CHUNK), word(2 * CHUNK))
         with builder.if_then(is_far):
             for row in range(1, 4):
-                emitter.prefetch(emitter.add(emitter.add(builder.load(cursors[1]), target_ahead), target_step, row))
+                prefetch_target(row)
 
     def prefetch_ends() -> None:
         """A run may end in a line in which no move starts."""

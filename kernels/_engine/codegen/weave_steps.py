@@ -116,7 +116,7 @@ def _weave(
     for index, stage in enumerate(networks.stages(weave)):
         registers = registers.then(stage, pinned and not weave.joins and index == 0)
     upcoming = _upcoming_lines(emitter, weave, emitter.add(whole, whole_ahead), pitch, rows_ahead, count, first)
-    needless = weave.joins and (streams or weave.relays)
+    needless = (streams or weave.relays) if weave.joins else weave.prefetch.skips_source
     lines = 0 if needless else -(-weave.rows * weave.row_bytes // LINE)
     for index, access in enumerate(targets):
         for _ in range(lines * index // len(targets), lines * (index + 1) // len(targets)):

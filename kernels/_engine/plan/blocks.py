@@ -16,7 +16,6 @@ from .recipes import (
     MEMCPY_FROM,
     Fill,
     LongRuns,
-    Prefetch,
     Recipe,
     ShortRuns,
     Weave,
@@ -171,7 +170,7 @@ def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setti
 
 def _flows(recipe: ShortRuns, grid: Grid) -> bool:
     """Whether a block leaves nothing in the cache for the next. Then small ones add up to a fifth."""
-    return recipe.prefetch is Prefetch.NONE and grid.rows.widest_stride <= LINE
+    return recipe.prefetch.skips_source and grid.rows.widest_stride <= LINE
 
 
 def _sheet_counts(lengths: dict[Axis, int], most: int, size: int, weight: SourceWeight) -> list[tuple[Axis, int]]:
@@ -231,7 +230,7 @@ def _joins_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting
 
 def _scatters_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> bool:
     """Single elements of a few pieces, into gaps. As the cache overflows, taking turns adds up to three quarters."""
-    unaided = isinstance(recipe, ShortRuns) and recipe.prefetch is Prefetch.NONE
+    unaided = isinstance(recipe, ShortRuns) and recipe.prefetch.skips_source
     may_fit = setting.in_order and not setting.outgrows_cache
     interleaved = not grid.joins and 0 < abs(grid.pieces.target) < abs(grid.rows.target)  # so they share their lines
     scatters = run < min(CHUNK, abs(grid.rows.target)) and abs(grid.rows.source) <= LINE
@@ -264,7 +263,7 @@ def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged:
         most = 8 << 10 if recipe.cast and run >= CHUNK else SHORT_RUN_BYTES
         if grid.pieces.size == 1 and run < CHUNK:  # the gaps take up the cache too, and the next block may need them
             widest = max(widest, min(LINE, grid.rows.widest_stride))
-        size = min(size, 8 * most if recipe.prefetch is Prefetch.NONE else most) * run // widest
+        size = min(size, 8 * most if recipe.prefetch.skips_source else most) * run // widest
         if grid.pieces.size > 1 and run < CHUNK and abs(grid.stride_in_whole(grid.rows)) >= 8 * LINE:
             # Each piece returns to the lines of these rows. Once they have left the first cache, that adds a third.
             size = min(size, 2 * SHORT_ROWS * min(pieces, grid.pieces.size) * run)

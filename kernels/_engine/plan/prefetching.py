@@ -26,20 +26,24 @@ def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, set
 
 
 def for_weave(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> Prefetch:
+    least = Prefetch.TARGET if _claims_target(setting) and not weave.joins else Prefetch.NONE
     is_stepped = len(weave.offsets) > 1 and weave.row_bytes >= 2 * sum(weave.widths)
     if is_stepped and (_spans_little(move, setting) or _reads_few_streams(move, weave, grid, cut)):
-        return Prefetch.NONE  # asking for the gaps too adds a tenth, and at worst takes three times as long
+        return least  # asking for the gaps too adds a tenth, and at worst takes three times as long
     if not _pays(weave, cut, setting):
-        return Prefetch.NONE
+        return least
     if weave.widths[0] >= blocks.WIDE_ELEMENT and not setting.looks_past_blocks:
         return Prefetch.NEAR  # these wait for their stores, and a small move is near already: 1.2 for 1.6
     return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
 
 
 def claims_lone_target(weave: Weave, setting: Setting) -> bool:
-    """That saves up to two fifths where the CPU waits for stores. Elsewhere, and in a small move, it adds a tenth."""
-    is_lone = len(weave.offsets) == 1 and not weave.joins and not weave.relays
-    return is_lone and setting.waits_for_stores and setting.written >= setting.tuning.compile_from
+    return len(weave.offsets) == 1 and not weave.joins and not weave.relays and _claims_target(setting)
+
+
+def _claims_target(setting: Setting) -> bool:
+    """That saves up to two thirds where the CPU waits for stores. Elsewhere, and in a small move, it adds a tenth."""
+    return setting.waits_for_stores and setting.written >= setting.tuning.compile_from
 
 
 def claims_rows(move: Move, weave: Weave, grid: Grid, cut: Blocks, axes: list[Axis], width: int) -> bool:
@@ -102,7 +106,8 @@ def for_runs(move: Move, grid: Grid, mean_run: int, sparse: bool, setting: Setti
     if sparse and not _is_one_long_row(grid, mean_run):
         return Prefetch.FAR if setting.looks_past_blocks else Prefetch.NEAR
     if not move.cast and _cpu_follows(move, grid, mean_run, setting):
-        return Prefetch.NONE
+        scatters = mean_run <= CHUNK and grid.rows.target > max(mean_run, 8) and move.spacing is not Spacing.RAGGED
+        return Prefetch.TARGET if scatters and _claims_target(setting) else Prefetch.NONE
     return Prefetch.FAR if setting.outgrows_cache else Prefetch.NEAR
 
 

@@ -18,7 +18,12 @@ class Prefetch(enum.Enum):
     NONE = enum.auto()
     NEAR = enum.auto()  # in the first cache, for memory that is taken in order: up to a third faster there
     FAR = enum.auto()  # in the second, for a whole block or band of rows: up to twice as fast there
+    TARGET = enum.auto()  # in the first, but only the target's: the CPU follows the source
     LISTED = enum.auto()  # in the second too, but the mover asks for them, by the tables of the next block
+
+    @property
+    def skips_source(self) -> bool:
+        return self in (Prefetch.NONE, Prefetch.TARGET)
 
 
 class Number(NamedTuple):
