@@ -436,3 +436,11 @@ def test_only_the_target_of_a_sparse_move_is_prefetched_and_only_where_the_cpu_w
         column = np.empty((300_000, step), "f4")[:, 0]
         recipe = copy_plan(np.empty(column.shape, "f4"), column, waits_for_stores=waits).recipe
         assert (recipe.name, recipe.prefetch) == ("short runs", prefetch)
+
+
+@pytest.mark.parametrize("vector", [32, 64])
+def test_tiles_come_back_to_the_lines_of_their_rows_while_those_are_cached(vector):
+    target = np.empty((90_000, 10, 6), "f4")[..., :2].T
+    plan = copy_plan(np.empty(target.shape, "f4"), target, vector=vector)
+    assert plan.recipe.name == "vector tiles" and plan.blocks.loops[0].turns == 10
+    assert 240 * plan.blocks.rows <= 256 << 10

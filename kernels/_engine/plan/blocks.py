@@ -31,6 +31,7 @@ OPEN_PIECES = 256  # of very many long ones: a thousand at a time cost 1.3 to 2.
 PIECE_STRETCH = 2 << 10  # of each piece in a block: on two threads a line costs 3 to 4, and this 1 to 1.6
 SHORT_ROWS = 128  # repay describing a piece of short runs, where 16 take up to four times as long
 CACHED_ROWS = 4096  # a line for each fits the second cache
+SHARED_ROWS = 1024  # in a block that leaves their lines to the next: 256 or 4,096 take a little longer
 SHORT_RUN_PIECES = 64  # in a block of short runs
 SHORT_RUN_BYTES = 32 << 10  # of the cache, for such a block
 WIDEST_TILE = 64  # pieces
@@ -82,6 +83,8 @@ def cut(
     """Blocks for runs of `run` bytes, on average if they are `ragged`, and the walk over them."""
     parts = _parts(recipe, grid, run, setting)
     pieces, rows = _block_shape(recipe, grid, run // parts if _is_repeated(recipe, grid) else run, setting, ragged)
+    if isinstance(recipe, Weave) and _rows_hold_other_blocks(grid, axes):
+        rows = min(rows, max(1, SHARED_ROWS // recipe.rows) * recipe.rows)
     by_piece = (isinstance(recipe, ShortRuns) and run < LINE) or (isinstance(recipe, LongRuns) and pieces == 1)
     may_repeat = not ragged or (isinstance(recipe, LongRuns) and parts == 1)  # no other mover scales its sheets
     size = pieces * rows * run
@@ -106,6 +109,12 @@ def cut(
     walk = tuple(loop for _, loop in sorted(loops) if loop.turns > 1)
     is_brief = sheeted and size <= BRIEF_BYTES and (sparse or setting.looks_past_blocks)
     return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief, _inline_below(setting))
+
+
+def _rows_hold_other_blocks(grid: Grid, axes: Sequence[Axis]) -> bool:
+    """In the whole. Their lines should still be in the cache when those come, or it takes up to six times as long."""
+    pitch = abs(grid.stride_in_whole(grid.rows))
+    return any(0 < abs(grid.stride_in_whole(axis)) < pitch for axis in grid.others(axes))
 
 
 def _weight_of_source(recipe: Recipe, grid: Grid, axes: Sequence[Axis], pieces: int, run: int) -> SourceWeight:
