@@ -59,7 +59,7 @@ def make_parser() -> argparse.ArgumentParser:
         option("--seed", type=int, default=0)
         option("--only", type=integers, help="the cases to redo, by their numbers")
         option("--worst", type=int, default=10, help="how many of the worst to show")
-        option("--first-plan", action="store_true", help="time a move as in its first calls, with no rival plan")
+        option("--first-plan", action="store_true", help="time a move as in its first calls, before any trial")
 
     option = command(sweep, lambda given: sweep.show(sweep.measure(given.pieces, given.widths, given.sizes)))
     option("--pieces", type=integers, default=sweep.PIECES)
@@ -121,7 +121,7 @@ def run_costs(given: Options) -> str:
 
 def run_random(module: ModuleType, given: Options) -> str:
     if given.first_plan:
-        tuning.current = tuning.current._replace(trial_from=sys.maxsize)
+        tuning.current = tuning.current._replace(trial_after_calls=sys.maxsize)
     return module.show(module.measure(given.only or range(given.count), given.seed), given.worst)
 
 

@@ -53,7 +53,7 @@ class Prepared:
         if (program := self._planned(sources, targets)) is None:
             self._runner = runner
         elif program.is_due():
-            self._runner = runner = program.tuned()
+            self._runner = runner = program.tuned(sources, targets)
         elif not (program.converts and numpy_will_do):
             runner = program.general()
         runner(sources, targets)

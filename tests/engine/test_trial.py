@@ -1,6 +1,7 @@
 """A move that recurs tries its rival plan. The clock is a fake one, so nothing here depends on speed."""
 
 import itertools
+import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from oracle import assert_same, pieces_of, random_array
-from tuned import as_if_large, as_shipped, eagerly, plans, rivals_only
+from tuned import as_if_large, eagerly, plans, rivals_only, tuned
 
 from unweave import kernels
 from unweave.kernels._engine.codegen import movers
@@ -126,15 +127,11 @@ def test_many_threads_share_one_trial(rng, restless):
             assert_same(result, x)
 
 
-def test_a_rival_is_compiled_by_the_first_call_and_planned_by_none_before_its_trial(monkeypatch):
+def test_a_rival_is_compiled_by_the_first_call_even_if_that_does_not_plan_it(monkeypatch):
     monkeypatch.delitem(movers.compiled, Elements(4), raising=False)
-    x = np.zeros((1000, 5000), "u4")[:, ::20]
-    with as_shipped(), plans() as found:
-        kernels.copy(x)
-        assert Elements(4) in movers.compiled
-        for _ in range(4):
-            kernels.copy(x)
-    assert len(found) == 1
+    with tuned(plan_from_elements=0, quickest_element_ns=math.inf), plans() as found:
+        kernels.copy(np.zeros((1000, 5000), "u4")[:, ::20])
+    assert Elements(4) in movers.compiled and len(found) == 1
 
 
 @pytest.mark.parametrize(

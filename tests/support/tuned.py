@@ -1,13 +1,13 @@
 """Run the engine with another tuning, and see what it plans."""
 
 import contextlib
-from types import SimpleNamespace
+import sys
 from unittest import mock
 
 from unweave.kernels._call import cache
 from unweave.kernels._engine.plan import tuning
 from unweave.kernels._engine.plan.moves import Setting
-from unweave.kernels._engine.runtime import jobs, program
+from unweave.kernels._engine.runtime import jobs, samples
 
 
 def setting(written, **changes):
@@ -49,8 +49,10 @@ def as_if_large(**changes):
 @contextlib.contextmanager
 def rivals_only(tuning=as_if_large):
     """A move that has a rival plan takes it, from the first call."""
-    forfeit = mock.patch.object(program, "Trial", lambda holder, make_rival, *_: SimpleNamespace(run=make_rival()))
-    with tuning(trial_from=0), forfeit:
+    with (
+        tuning(trial_from=0, trial_after_calls=sys.maxsize),
+        mock.patch.object(samples, "favour_rival", lambda *_: True),
+    ):
         yield
 
 

@@ -11,6 +11,8 @@ from .moves import Move, Setting, Spacing
 from .planner import Plan, simplify
 from .recipes import CHUNK, SHORT_TARGET_ROW, Elements, ShortRuns, Weave
 
+FEWEST_BLOCKS = 64  # so that a few make a sample
+
 
 def recipe(move: Move, planned: Plan) -> Elements | None:
     """None where `planned` is sure to win: it fills its registers with many elements, or has long runs."""
@@ -35,7 +37,7 @@ def _writes_among_gaps(move: Move, axes: list[Axis], width: int) -> bool:
 def plan(move: Move, elements: Elements, setting: Setting) -> Plan:
     row, *outer = simplify(move)[0]
     pieces, joins = (move.listed.axis, move.listed.joins) if move.listed else (Axis(), False)
-    most = max(1, setting.block_bytes // elements.width)
+    most = max(1, min(setting.block_bytes, setting.written // FEWEST_BLOCKS) // elements.width)
     rows, room = min(row.size, most), min(MOST_SHEETS, max(1, most // row.size))
     sheets, loops = [], [Loop(row.size // rows, rows, *row, row=1)]
     for axis in outer:

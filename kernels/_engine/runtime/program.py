@@ -1,6 +1,7 @@
 """All the transfers of one call: planned at once, and compiled when that repays."""
 
 import collections
+import functools
 
 import numpy as np
 
@@ -11,11 +12,11 @@ from ..plan.moves import Setting
 from ..plan.planner import Plan
 from ..plan.recipes import LINE, LongRuns, Recipe, ShortRuns
 from ..plan.transfers import Transfer
-from . import jobs, machine, schedule
+from . import jobs, machine, samples, schedule
 from .headers import address
 from .schedule import Parallel, Runner
 from .trial import Trial
-from .walk import PROGRAM, TASK
+from .walk import PROGRAM, TASK, Tables
 
 GENERAL = {ShortRuns(), LongRuns()}
 BAND_BYTES = 128 << 10  # a band of the whole stays in the second cache while each transfer takes its part
@@ -68,37 +69,45 @@ class Program:
         _calls.update(missing)
         return all(_calls[recipe] > tuned.compile_after_calls for recipe in missing)
 
-    def tuned(self) -> Runner:
-        runner, tuned = self._runner(self.plans), self.setting.tuning
+    def tuned(self, sources: tuple, targets: tuple) -> Runner:
+        """If the move has two plans, a part of these arrays is moved with each, to see which should start."""
+        holder, tuned = self._tables(self.plans), self.setting.tuning
         if self.setting.written < tuned.trial_from:
-            return runner
+            return self._runner(holder)
         moves = [transfer.move for transfer in self.transfers]
         recipes = [*map(rivals.recipe, moves, self.plans)]
         if not any(recipes):
-            return runner
+            return self._runner(holder)
         for recipe in filter(None, recipes):  # now, or else a later call would wait for it
             movers.mover(recipe)
 
-        def make_rival() -> Runner:
+        @functools.cache
+        def rival() -> Tables:
             choices = zip(moves, recipes, self.plans)
-            return self._runner([rivals.plan(move, new, self.setting) if new else old for move, new, old in choices])
+            return self._tables([rivals.plan(move, new, self.setting) if new else old for move, new, old in choices])
 
         elements = self.setting.written // max(recipe.width for recipe in recipes if recipe)
-        return Trial(runner, make_rival, elements * tuned.quickest_element_ns, tuned.trial_after_calls).run
+        least_ns = elements * tuned.quickest_element_ns
+        if samples.favour_rival(holder, rival, least_ns, sources, targets):
+            return Trial(self._runner(rival()), lambda: self._runner(holder), least_ns, tuned.trial_after_calls).run
+        return Trial(self._runner(holder), lambda: self._runner(rival()), least_ns, tuned.trial_after_calls).run
 
     def general(self) -> Runner:
         if self._general is None:
-            self._general = self._runner([planner.general_plan(part.move, self.setting) for part in self.transfers])
+            plans = [planner.general_plan(transfer.move, self.setting) for transfer in self.transfers]
+            self._general = self._runner(self._tables(plans))
         return self._general
 
-    def _runner(self, plans: list[Plan]) -> Runner:
+    def _runner(self, tables: Tables) -> Runner:
+        return schedule.runner(tables, self.setting.written, self.parallel)
+
+    def _tables(self, plans: list[Plan]) -> Tables:
         tasks = [_task(transfer, plan) for transfer, plan in zip(self.transfers, plans)]
         table = np.concatenate([task[0] for task in tasks])
         units = sum(len(transfer.origins) * plan.blocks.total for transfer, plan in zip(self.transfers, plans))
         units = max(1, min(units, self.setting.written // BAND_BYTES if self.banded else MOST_UNITS))
         head = filled(PROGRAM, tasks=address(table), count=len(table), units=units, banded=self.banded)
-        scratch = max(map(jobs.scratch_bytes, plans))
-        return schedule.runner((head, table, tasks), units, scratch, self.setting.written, self.parallel)
+        return Tables((head, table, tasks), units, max(map(jobs.scratch_bytes, plans)))
 
 
 def _task(transfer: Transfer, plan: Plan) -> tuple:

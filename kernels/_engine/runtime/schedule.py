@@ -11,7 +11,7 @@ from ..codegen.pointers import STACK_BYTES, filled
 from ..plan import tuning
 from . import helpers, layer, machine, shares
 from .headers import address
-from .walk import walker
+from .walk import Tables, walker
 
 Parallel = bool | None
 Runner = Callable[[tuple, tuple], None]  # takes the sources and the targets
@@ -44,17 +44,16 @@ def crew(parallel: Parallel, written: int) -> tuple[Crew, int]:
     return (kind, count) if count > 1 else (Crew.ALONE, 1)
 
 
-def runner(tables: tuple, units: int, scratch_bytes: int, written: int, parallel: Parallel) -> Runner:
-    """`tables` and `units` are as `walk` takes them, and `scratch_bytes` is for each thread."""
-    if scratch_bytes <= STACK_BYTES and not may_share(parallel, written):
-        return functools.partial(walker().call, tables, 0, 0, units)  # no Python on the way
-    return _Scheduled(tables, units, scratch_bytes, written, parallel).run
+def runner(tables: Tables, written: int, parallel: Parallel) -> Runner:
+    if tables.scratch_bytes <= STACK_BYTES and not may_share(parallel, written):
+        return functools.partial(walker().call, tables.arrays, 0, 0, tables.units)  # no Python on the way
+    return _Scheduled(tables, written, parallel).run
 
 
 class _Scheduled:
-    def __init__(self, tables: tuple, units: int, scratch_bytes: int, written: int, parallel: Parallel) -> None:
-        self.tables, self.units, self.written, self.parallel = tables, units, written, parallel
-        self.scratch_bytes = scratch_bytes if scratch_bytes > STACK_BYTES else 0
+    def __init__(self, tables: Tables, written: int, parallel: Parallel) -> None:
+        self.tables, self.units, self.written, self.parallel = tables.arrays, tables.units, written, parallel
+        self.scratch_bytes = tables.scratch_bytes if tables.scratch_bytes > STACK_BYTES else 0
         self.useful = _useful_threads(written) if may_share(parallel, written) else 1
         self.may_prange = parallel or (parallel is None and written >= tuning.current.prange_from)
         self.work: np.ndarray | None = None

@@ -1,7 +1,7 @@
 """Walk over the blocks of a program, describe each as runs, and hand it to its mover."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba import types
 
@@ -28,6 +28,14 @@ program_at, task_at, job_at, loop_at, place_at, spot_at = map(viewer, (PROGRAM, 
 TASK_BYTES, LOOP_BYTES, PLACE_BYTES, BLOCK_HEAD = TASK.itemsize, LOOP.itemsize, PLACE.itemsize, BLOCK.itemsize
 HEAD_BYTES = BLOCK_HEAD + SPOT.itemsize  # of scratch
 PART_UNIT = 8 * LINE  # whole lines on both sides, however a conversion narrows
+
+
+class Tables(NamedTuple):
+    """A program, ready for `walk`."""
+
+    arrays: tuple  # the PROGRAM, and all that it points to
+    units: int
+    scratch_bytes: int  # for each thread
 
 
 def walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets: int) -> None:
