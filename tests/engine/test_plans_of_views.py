@@ -444,3 +444,10 @@ def test_tiles_come_back_to_the_lines_of_their_rows_while_those_are_cached(vecto
     plan = copy_plan(np.empty(target.shape, "f4"), target, vector=vector)
     assert plan.recipe.name == "vector tiles" and plan.blocks.loops[0].turns == 10
     assert 240 * plan.blocks.rows <= 256 << 10
+
+
+@pytest.mark.parametrize(("waits", "together"), [(False, 1), (True, 3)])
+def test_scattered_pieces_take_turns_only_if_their_targets_are_prefetched(waits, together):
+    target = np.empty((3, 200_001, 4), "f4")[:, :-1, 0]
+    plan = copy_plan(np.empty((200_000, 3), "f4").T, target, waits_for_stores=waits, in_order=True)
+    assert plan.blocks.pieces == together

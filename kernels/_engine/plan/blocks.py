@@ -16,6 +16,7 @@ from .recipes import (
     MEMCPY_FROM,
     Fill,
     LongRuns,
+    Prefetch,
     Recipe,
     ShortRuns,
     Weave,
@@ -239,7 +240,7 @@ def _joins_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting
 
 def _scatters_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> bool:
     """Single elements of a few pieces, into gaps. As the cache overflows, taking turns adds up to three quarters."""
-    unaided = isinstance(recipe, ShortRuns) and recipe.prefetch.skips_source
+    unaided = isinstance(recipe, ShortRuns) and recipe.prefetch is Prefetch.NONE
     may_fit = setting.in_order and not setting.outgrows_cache
     interleaved = not grid.joins and 0 < abs(grid.pieces.target) < abs(grid.rows.target)  # so they share their lines
     scatters = run < min(CHUNK, abs(grid.rows.target)) and abs(grid.rows.source) <= LINE
