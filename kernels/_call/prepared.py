@@ -1,15 +1,12 @@
 """A call that is checked, described and planned, and can be run on any arrays of the same layouts."""
 
-import math
-
 import numpy as np
 
 from .._engine.codegen import jit
-from .._engine.plan import tuning
 from .._engine.runtime.program import Program
 from .._engine.runtime.schedule import Parallel, Runner
 from .._engine.runtime.survey import group
-from . import allocate, lowering
+from . import allocate, first_runs, lowering
 from .pairs import copy_by_numpy
 from .request import Cut, Request
 from .targets import check_apart
@@ -45,10 +42,8 @@ class Prepared:
         request, is_first, self._has_run = self.request, not self._has_run, True
         pieces = len(sources) * len(targets) * (1 if request.picks is None else len(request.picks))
         numpy_will_do = pieces <= MOST_BY_NUMPY and not self.parallel
-        elements = max(math.prod(request.shape), request.written // 8)
         runner: Runner = self._by_numpy
-        if is_first and numpy_will_do and elements < tuning.current.plan_from_elements:
-            runner(sources, targets)
+        if is_first and numpy_will_do and first_runs.run_if_quicker(runner, request, sources, targets):
             return
         if (program := self._planned(sources, targets)) is None:
             self._runner = runner

@@ -4,7 +4,7 @@ import contextlib
 import sys
 from unittest import mock
 
-from unweave.kernels._call import cache
+from unweave.kernels._call import cache, first_runs
 from unweave.kernels._engine.plan import tuning
 from unweave.kernels._engine.plan.moves import Setting
 from unweave.kernels._engine.runtime import jobs, samples
@@ -18,6 +18,7 @@ def setting(written, **changes):
 @contextlib.contextmanager
 def tuned(**changes):
     cache.forget()
+    first_runs._history.cache_clear()
     try:
         with mock.patch.object(tuning, "current", tuning.current._replace(**changes)):
             yield
@@ -31,12 +32,12 @@ def as_shipped():
 
 def eagerly(**changes):
     """Small moves take their tuned kernels from the first call."""
-    return tuned(plan_from_elements=0, compile_from=0, **changes)
+    return tuned(plan_from_elements=0, planned_run_ns=0, compile_from=0, **changes)
 
 
 def generally():
     """Small moves take the general kernels from the first call, unless their own are loaded."""
-    return tuned(plan_from_elements=0)
+    return tuned(plan_from_elements=0, planned_run_ns=0)
 
 
 def as_if_large(**changes):

@@ -1,0 +1,50 @@
+"""Leave a call's first run to NumPy if that is quicker than planning it, since many shapes never come again."""
+
+import dataclasses
+import functools
+import math
+import time
+from collections.abc import Hashable
+
+from .._engine.plan import tuning
+from .._engine.runtime.schedule import Runner
+from .request import Request
+
+LONG_AXIS = 64  # beyond this, another length seldom means another kernel
+COPY_NS_PER_BYTE = 0.1  # NumPy at its quickest
+FADES_TO = 0.99  # of a timing, at each call that is planned because of it: a slow spell must not count for ever
+
+
+@dataclasses.dataclass
+class _History:
+    """Of a family: calls of about one size that differ only in their long axes, as on clips or photographs."""
+
+    was_planned: bool = False
+    ns_per_byte: float = COPY_NS_PER_BYTE  # when NumPy last ran one
+
+
+def run_if_quicker(by_numpy: Runner, request: Request, sources: tuple, targets: tuple) -> bool:
+    """Whether it ran. Unless it is small, the first of a family is planned, so that one call compiles its kernel."""
+    written, tuned = request.written, tuning.current
+    if max(math.prod(request.shape), written // 8) < tuned.plan_from_elements:
+        by_numpy(sources, targets)
+        return True
+    history = _history((_family(request, sources), written.bit_length(), written >= tuned.compile_from))
+    if not history.was_planned or not 0 < written * history.ns_per_byte < tuned.planned_run_ns:
+        history.was_planned, history.ns_per_byte = True, max(COPY_NS_PER_BYTE, FADES_TO * history.ns_per_byte)
+        return False
+    start = time.monotonic_ns()
+    by_numpy(sources, targets)
+    history.ns_per_byte = max(COPY_NS_PER_BYTE, (time.monotonic_ns() - start) / written)
+    return True
+
+
+def _family(request: Request, sources: tuple) -> Hashable:
+    short_axes = tuple(min(size, LONG_AXIS) for size in request.shape)
+    kinds = request.join, request.cut, request.conversion is None, request.picks is None
+    return short_axes, request.axes, request.axis, kinds, sources[0].dtype.str, request.dtype.str
+
+
+@functools.lru_cache(maxsize=256)
+def _history(family: Hashable) -> _History:
+    return _History()
