@@ -66,12 +66,17 @@ def weaving(recipe: Weave) -> Mover:
             # Streaming into a line that an overlapping step also stores costs as much as eight lines.
             origin, step, end = (lane_origin, lanes, count) if joins and tiled else (row_origin, step_rows, rows)
             lowest, highest = step if origin else 0, end - 2 * step if (end - origin) % step else end
+            # The stored steps at the edges fetch just their own lines: fetching streamed ones adds up to a third.
+            claims_edges = streams and not joins
+            distances = ahead[0], ahead[1], 0 if claims_edges else ahead[2]
 
             for nominal_row in range(row_origin, rows, step_rows):
                 row = min(max(nominal_row, 0), rows - step_rows)
                 here, below = whole + row * pitch, block.row_offsets + row * WORD if folds_rows else pitch
                 for later in range(step_rows if claims_rows and joins else 0):
                     prefetch_row(here + (max(step_rows, ROWS_AHEAD) + later) * pitch, count * width)
+                for piece in range(count if claims_edges and not lowest <= nominal_row <= highest else 0):
+                    prefetch_row(words_at(pieces)[piece] + shift + row * row_bytes, step_rows * row_bytes)
                 for lane in range(lane_origin, count, lanes):
                     first = min(max(lane, 0), count - lanes)
                     aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest
@@ -81,7 +86,7 @@ def weaving(recipe: Weave) -> Mover:
                             prefetch_share(None, (*writes, turn))
                         turn += 1
                     where = here, below, first, pieces, count, row, shift
-                    weave_step(recipe, (aligned, *where, values, term_step, *ahead))
+                    weave_step(recipe, (aligned, *where, values, term_step, *distances))
 
     return weave
 
