@@ -205,7 +205,8 @@ def test_ragged_runs_in_sheets(rng, lengths, width, streams_from):
     assert any(plan.blocks.sheets for plan in found) or 3 * sum(lengths) * width >= 16 << 10
 
 
-def test_a_few_pieces_are_scattered_into_gaps_one_after_another(rng):
+def test_a_few_pieces_are_scattered_into_gaps_one_after_another(monkeypatch, rng):
+    monkeypatch.setattr(jit, "waits_for_stores", lambda: False)
     pieces = [random_array(rng, (7, 3001), "u4")[:, :3000] for _ in range(3)]
     memory = np.zeros((7, 3000, 6), "u4")
     with as_if_large(stream_from_cache_share=1, helpers_from=1 << 30), plans() as found:
