@@ -205,6 +205,15 @@ def test_ragged_runs_in_sheets(rng, lengths, width, streams_from):
     assert any(plan.blocks.sheets for plan in found) or 3 * sum(lengths) * width >= 16 << 10
 
 
+@pytest.mark.parametrize(("dtype", "to"), [("u1", "u1"), ("V3", "V3"), ("u8", "u8"), ("i2", "f4")])
+def test_tiles_that_fetch_in_bursts_join_every_piece(monkeypatch, rng, dtype, to):
+    monkeypatch.setattr(jit, "waits_for_stores", lambda: True)
+    pieces = [random_array(rng, (2100,), dtype) for _ in range(67)]
+    with as_if_large(block_bytes=1 << 20, block_pieces=1024), plans() as found:
+        assert_same(kernels.pack(pieces, 1, dtype=to, parallel=False), np.stack(pieces, 1).astype(to))
+    assert found[0].recipe.prefetch.name == "BURSTS"
+
+
 def test_a_few_pieces_are_scattered_into_gaps_one_after_another(monkeypatch, rng):
     monkeypatch.setattr(jit, "waits_for_stores", lambda: False)
     pieces = [random_array(rng, (7, 3001), "u4")[:, :3000] for _ in range(3)]

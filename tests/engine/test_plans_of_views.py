@@ -451,3 +451,19 @@ def test_scattered_pieces_take_turns_only_if_their_targets_are_prefetched(waits,
     target = np.empty((3, 200_001, 4), "f4")[:, :-1, 0]
     plan = copy_plan(np.empty((200_000, 3), "f4").T, target, waits_for_stores=waits, in_order=True)
     assert plan.blocks.pieces == together
+
+
+@pytest.mark.parametrize(
+    ("shape", "waits", "bursts"),
+    [
+        ((96, 200_000), True, True),
+        ((96, 200_000), False, False),
+        ((64, 200_001), True, False),
+        ((96, 9000), True, False),
+        ((100, 96, 608), True, False),
+    ],
+)
+def test_a_large_join_of_many_long_pieces_fetches_them_in_bursts(shape, waits, bursts):
+    x = np.empty(shape, "f4").swapaxes(-1, -2)
+    recipe = copy_plan(x, np.empty(x.shape, "f4"), waits_for_stores=waits).recipe
+    assert recipe.joins and (recipe.prefetch is Prefetch.BURSTS) == bursts

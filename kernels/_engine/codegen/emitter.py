@@ -13,7 +13,7 @@ from .networks import UNUSED
 
 Value = Any  # an llvmlite value
 BYTE, INT = ir.IntType(8), ir.IntType(32)
-LOCALITY = {Prefetch.NEAR: INT(3), Prefetch.TARGET: INT(3), Prefetch.FAR: INT(2)}
+LOCALITY = {Prefetch.NEAR: INT(3), Prefetch.TARGET: INT(3), Prefetch.FAR: INT(2), Prefetch.BURSTS: INT(2)}
 
 
 class _AnyLane(ir.Constant):

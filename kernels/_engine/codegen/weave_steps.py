@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from numba.core import cgutils
 
-from ..plan.recipes import LINE, Weave
+from ..plan.recipes import LINE, Prefetch, Weave
 from . import networks
 from .arithmetic import convert
 from .emitter import Emitter, Value
@@ -89,12 +89,19 @@ def _weave(
         offset = access.offset // cast.source.size * cast.value_bytes if cast.per_element else 0
         return convert(emitter, vector, cast, emitter.add(entry(values, access), offset), term_step)
 
+    def in_burst(access: Access) -> Value:
+        """The pieces take turns, step by step. The load of piece `n` fetches for the chosen one, `n` steps on."""
+        turn = builder.urem(builder.udiv(row, row.type(weave.rows)), row.type(len(weave.offsets)))
+        chosen = emitter.word(pieces, emitter.add(first, turn))
+        return emitter.add(in_piece(chosen, access), access.owner * weave.rows * weave.piece_step(0))
+
     def load(access: Access) -> Value:
         if not weave.joins:
             return emitter.load(emitter.add(row_start(access.owner), access.offset), access.labels.size)
         address, size = in_piece(entry(pieces, access), access), weave.in_piece(access.labels.size)
+        fetched = in_burst(access) if weave.prefetch is Prefetch.BURSTS else address
         for line in range(0, size, LINE):
-            emitter.prefetch(emitter.add(emitter.add(address, piece_ahead), line))
+            emitter.prefetch(emitter.add(emitter.add(fetched, piece_ahead), line))
         return converted(emitter.load(address, size), access)
 
     def store(access: Access, vector: Value) -> None:

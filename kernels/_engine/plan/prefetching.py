@@ -9,6 +9,7 @@ from .recipes import CHUNK, LINE, LONG_RUN, SHORT_TARGET_ROW, Prefetch, Weave, t
 from .weaves import LONG_STRETCH, TILE_LANES
 
 PAGE = 4 << 10
+FOLLOWED_PIECES = 64  # of a join: bursts add a tenth to these
 
 
 def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, setting: Setting) -> bool:
@@ -34,7 +35,18 @@ def for_weave(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Settin
         return least
     if weave.widths[0] >= blocks.WIDE_ELEMENT and not setting.looks_past_blocks:
         return Prefetch.NEAR  # these wait for their stores, and a small move is near already: 1.2 for 1.6
+    if _joins_many_streams(move, weave, grid, cut, setting):
+        return Prefetch.BURSTS
     return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
+
+
+def _joins_many_streams(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> bool:
+    """Line by line they cost 3, and in bursts 1.2 to 2. That was measured only on CPUs that wait for stores."""
+    if not (weave.joins and weave.tiled and setting.waits_for_stores and setting.looks_past_blocks):
+        return False
+    are_apart = move.listed is not None or abs(grid.pieces.source) >= PAGE
+    are_long = cut.rows >= 2 * len(weave.offsets) * weave.rows and not cut.is_brief and not weave.piece_pitch
+    return cut.pieces > FOLLOWED_PIECES and are_apart and are_long
 
 
 def claims_lone_target(weave: Weave, setting: Setting) -> bool:

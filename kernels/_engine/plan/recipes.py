@@ -17,8 +17,9 @@ class Prefetch(enum.Enum):
 
     NONE = enum.auto()
     NEAR = enum.auto()  # in the first cache, for memory that is taken in order: up to a third faster there
+    TARGET = enum.auto()  # like NEAR, but only the target's lines: the CPU follows the source
     FAR = enum.auto()  # in the second, for a whole block or band of rows: up to twice as fast there
-    TARGET = enum.auto()  # in the first, but only the target's: the CPU follows the source
+    BURSTS = enum.auto()  # like FAR, but a joining tile asks for many lines of one piece, and then of the next
     LISTED = enum.auto()  # in the second too, but the mover asks for them, by the tables of the next block
 
     @property

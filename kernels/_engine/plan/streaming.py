@@ -48,7 +48,8 @@ def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: S
         return 0
     if grid.joins:
         gapless = (pieces.target, rows.target) == (width, count * width) and count < 2 * blocks.pieces
-        edges_matter = setting.misaligned and count * width < 32 * LINE  # the outer tiles are not streamed
+        # The outer tiles are not streamed.
+        edges_matter = setting.misaligned and (count * width < 32 * LINE or setting.waits_for_stores)
         streams_as_is = not weave.tiled or (weave.writes_lines and rows.target % LINE == 0 and not edges_matter)
         needed = 2 * (LINE + count * weave.target_bytes) if gapless and not streams_as_is else 0
     else:
