@@ -11,6 +11,7 @@ from tuned import as_if_large, eagerly, plans
 
 from unweave import kernels
 from unweave.kernels._engine.codegen import jit
+from unweave.kernels._engine.runtime import machine
 
 QUICK = [
     "shuffle-3",
@@ -206,12 +207,17 @@ def test_ragged_runs_in_sheets(rng, lengths, width, streams_from):
 
 
 @pytest.mark.parametrize(("dtype", "to"), [("u1", "u1"), ("V3", "V3"), ("u8", "u8"), ("i2", "f4")])
-def test_tiles_that_fetch_in_bursts_join_every_piece(monkeypatch, rng, dtype, to):
+def test_tiles_that_fetch_in_bursts_move_every_piece(monkeypatch, rng, dtype, to):
     monkeypatch.setattr(jit, "waits_for_stores", lambda: True)
     pieces = [random_array(rng, (2100,), dtype) for _ in range(67)]
+    monkeypatch.setattr(machine, "cache_bytes", lambda: 256 << 10)
     with as_if_large(block_bytes=1 << 20, block_pieces=1024), plans() as found:
         assert_same(kernels.pack(pieces, 1, dtype=to, parallel=False), np.stack(pieces, 1).astype(to))
-    assert found[0].recipe.prefetch.name == "BURSTS"
+    whole, picks = np.stack(pieces, 1), [*range(2, 67), 0]
+    with as_if_large(block_bytes=1 << 20, block_pieces=1024, stream_from_cache_share=99), plans() as later:
+        taken = kernels.unpack(whole, 1, indices=picks, dtype=to, parallel=False)
+    assert_same(taken, [pieces[index].astype(to) for index in picks])
+    assert found[0].recipe.prefetch.name == later[0].recipe.prefetch.name == "BURSTS"
 
 
 def test_a_few_pieces_are_scattered_into_gaps_one_after_another(monkeypatch, rng):

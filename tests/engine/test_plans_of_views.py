@@ -467,3 +467,20 @@ def test_a_large_join_of_many_long_pieces_fetches_them_in_bursts(shape, waits, b
     x = np.empty(shape, "f4").swapaxes(-1, -2)
     recipe = copy_plan(x, np.empty(x.shape, "f4"), waits_for_stores=waits).recipe
     assert recipe.joins and (recipe.prefetch is Prefetch.BURSTS) == bursts
+
+
+@pytest.mark.parametrize(
+    ("shape", "waits", "bursts", "starts"),
+    [
+        ((30_000, 100), True, True, True),
+        ((30_000, 100), False, False, False),
+        ((60_000, 100), True, False, False),
+        ((50_000, 40), True, False, False),
+        ((400, 700), True, False, True),
+        ((5000, 100), True, False, False),
+    ],
+)
+def test_many_targets_that_are_not_streamed_are_fetched_from_their_starts(shape, waits, bursts, starts):
+    x = np.empty(shape, "f4").T
+    recipe = copy_plan(x, np.empty(x.shape, "f4"), waits_for_stores=waits).recipe
+    assert not recipe.joins and (recipe.prefetch is Prefetch.BURSTS, recipe.claims_starts) == (bursts, starts)

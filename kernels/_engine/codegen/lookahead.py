@@ -1,4 +1,4 @@
-"""Prefetch what a mover's steps would miss: a row between gaps, or at each turn a share of the next block's lines."""
+"""Prefetch what a mover's steps would miss: a row between gaps, the starts of pieces, or the next block in shares."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from ..plan.footprints import PREFETCHED_TOGETHER
 from ..plan.recipes import LINE, Prefetch
 from .emitter import Emitter, Value
 from .jit import helper
+from .pointers import words_at
 from .steps import prefetch, step
 from .structs import lines_at, run_at
 
@@ -18,6 +19,14 @@ Shares = tuple[int, int, int, int]  # where the next block starts, its table, th
 def prefetch_row(start: int, size: int) -> None:
     for line in range(start - start % LINE, start + size, LINE):
         prefetch(None, (line,))
+
+
+@helper
+def prefetch_starts(block: Any, shift: int, row_bytes: int, lanes: int, delay: int) -> None:
+    """Of each piece, up to where steps take over. In bursts, that is `delay` bytes later for each lane of a tile."""
+    for piece in range(block.count):
+        size = min(block.rows * row_bytes, 2 * LINE + piece % lanes * delay)
+        prefetch_row(words_at(block.pieces)[piece] + shift, size)
 
 
 @helper

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..plan.recipes import LINE, Prefetch, Weave
-from .lookahead import prefetch_row, prefetch_share, source_shares, target_shares
+from .lookahead import prefetch_row, prefetch_share, prefetch_starts, source_shares, target_shares
 from .pointers import WORD, memcpy, words_at
 from .steps import AHEAD, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
@@ -22,12 +22,19 @@ def _looking_ahead(recipe: Weave) -> tuple[int, int, int]:
     return 0 if recipe.folds_rows or recipe.lane_step < 0 else in_whole, recipe.rows * WORD, in_piece
 
 
+def _starts(recipe: Weave) -> tuple[int, int, int]:
+    """The last arguments of `prefetch_starts`."""
+    row_bytes = recipe.piece_step(0)
+    return row_bytes, len(recipe.offsets), recipe.rows * row_bytes if recipe.prefetch is Prefetch.BURSTS else 0
+
+
 def weaving(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
     width, lead, folds_rows = recipe.widths[0], recipe.lead, recipe.folds_rows
     row_bytes = recipe.pitch if joins else recipe.in_piece(width)  # in the first target
     in_whole, in_table, in_piece = _looking_ahead(recipe)
     lists_lines, claims_rows = recipe.prefetch is Prefetch.LISTED, recipe.claims_rows
+    claims_starts, starts = recipe.claims_starts, _starts(recipe)
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
@@ -63,6 +70,8 @@ def weaving(recipe: Weave) -> Mover:
             streams = may_stream and misfit % LINE == 0
             for piece in range(count if claims_rows and not joins else 0):
                 prefetch_row(words_at(pieces)[piece] + shift + block.next_target, rows * row_bytes)
+            if claims_starts:
+                prefetch_starts(block, shift, *starts)
             # Streaming into a line that an overlapping step also stores costs as much as eight lines.
             origin, step, end = (lane_origin, lanes, count) if joins and tiled else (row_origin, step_rows, rows)
             lowest, highest = step if origin else 0, end - 2 * step if (end - origin) % step else end
@@ -95,6 +104,7 @@ def relaying(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
     piece_bytes, folds_rows = recipe.target_bytes, recipe.folds_rows
     width, (in_whole, in_table, in_piece) = recipe.widths[0], _looking_ahead(recipe)
+    claims_starts, starts = recipe.claims_starts, _starts(recipe)
 
     def relay(block: Any) -> None:
         """`weave` for targets that do not start on a line, and so cannot be streamed from the registers.
@@ -117,6 +127,8 @@ def relaying(recipe: Weave) -> Mover:
         empty = full + LINE + step_bytes if joins else full
         for piece in range(targets):
             words_at(slots)[piece] = full + piece * (LINE + step_bytes)
+        if claims_starts:
+            prefetch_starts(block, 0, *starts)
 
         last = (rows - 1) // step_rows
         for step in range(last + 1):

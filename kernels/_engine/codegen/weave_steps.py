@@ -90,7 +90,7 @@ def _weave(
         return convert(emitter, vector, cast, emitter.add(entry(values, access), offset), term_step)
 
     def in_burst(access: Access) -> Value:
-        """The pieces take turns, step by step. The load of piece `n` fetches for the chosen one, `n` steps on."""
+        """The pieces take turns, step by step. Piece `n` fetches for the chosen one, `n` steps on."""
         turn = builder.urem(builder.udiv(row, row.type(weave.rows)), row.type(len(weave.offsets)))
         chosen = emitter.word(pieces, emitter.add(first, turn))
         return emitter.add(in_piece(chosen, access), access.owner * weave.rows * weave.piece_step(0))
@@ -111,8 +111,10 @@ def _weave(
         start = entry(pieces, access)
         with builder.if_then(cgutils.is_not_null(builder, start)) if weave.skips else nullcontext():
             is_fetched = not weave.relays and (len(weave.offsets) > 1 or weave.claims_lone_target)
-            ahead = piece_ahead if is_fetched else None
-            emitter.write(in_piece(start, access), converted(vector, access), streams, ahead)
+            address, ahead = in_piece(start, access), piece_ahead if is_fetched else None
+            if is_fetched and weave.prefetch is Prefetch.BURSTS:
+                ahead = emitter.add(piece_ahead, builder.sub(in_burst(access), address))
+            emitter.write(address, converted(vector, access), streams, ahead)
 
     sources, targets = networks.whole_accesses(weave), networks.piece_accesses(weave)
     if weave.joins:

@@ -99,10 +99,11 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
-    weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(move, weave, grid, cut, setting))
+    weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(move, weave, grid, cut, streams, setting))
     weave = weave._replace(
         claims_lone_target=weave.prefetch is not Prefetch.NONE and prefetching.claims_lone_target(weave, setting),
         claims_rows=not streams and prefetching.claims_rows(move, weave, grid, cut, axes, width),
+        claims_starts=prefetching.claims_starts(weave, cut, streams, setting),
     )
     return Plan(weave, grid, run, cut, streams, relay)
 

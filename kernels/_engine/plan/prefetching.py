@@ -6,10 +6,10 @@ from .blocks import Blocks
 from .footprints import stretches, target_stretches
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, LONG_RUN, SHORT_TARGET_ROW, Prefetch, Weave, target_size
-from .weaves import LONG_STRETCH, TILE_LANES
+from .weaves import FEW_PIECES, LONG_STRETCH, TILE_LANES
 
 PAGE = 4 << 10
-FOLLOWED_PIECES = 64  # of a join: bursts add a tenth to these
+FOLLOWED_PIECES = 64  # bursts add a tenth to these
 
 
 def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, setting: Setting) -> bool:
@@ -26,7 +26,7 @@ def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, set
     return fits and is_narrow and not move.listed and not repeats_source(move.axes) and setting.looks_past_blocks
 
 
-def for_weave(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> Prefetch:
+def for_weave(move: Move, weave: Weave, grid: Grid, cut: Blocks, streams: bool, setting: Setting) -> Prefetch:
     least = Prefetch.TARGET if _claims_target(setting) and not weave.joins else Prefetch.NONE
     is_stepped = len(weave.offsets) > 1 and weave.row_bytes >= 2 * sum(weave.widths)
     if is_stepped and (_spans_little(move, setting) or _reads_few_streams(move, weave, grid, cut)):
@@ -35,18 +35,34 @@ def for_weave(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Settin
         return least
     if weave.widths[0] >= blocks.WIDE_ELEMENT and not setting.looks_past_blocks:
         return Prefetch.NEAR  # these wait for their stores, and a small move is near already: 1.2 for 1.6
-    if _joins_many_streams(move, weave, grid, cut, setting):
+    if _takes_bursts(move, weave, grid, cut, streams, setting):
         return Prefetch.BURSTS
     return Prefetch.FAR if weave.tiled or cut.is_brief else Prefetch.NEAR
 
 
-def _joins_many_streams(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> bool:
-    """Line by line they cost 3, and in bursts 1.2 to 2. That was measured only on CPUs that wait for stores."""
-    if not (weave.joins and weave.tiled and setting.waits_for_stores and setting.looks_past_blocks):
+def _takes_bursts(move: Move, weave: Weave, grid: Grid, cut: Blocks, streams: bool, setting: Setting) -> bool:
+    """Many pieces of a large move take 0.4 to 0.85 of the time. That was measured only on CPUs that wait for stores."""
+    if not (weave.tiled and setting.waits_for_stores and setting.looks_past_blocks):
         return False
+    if cut.pieces <= FOLLOWED_PIECES or cut.is_brief:
+        return False
+    if not weave.joins:
+        return not streams
     are_apart = move.listed is not None or abs(grid.pieces.source) >= PAGE
-    are_long = cut.rows >= 2 * len(weave.offsets) * weave.rows and not cut.is_brief and not weave.piece_pitch
-    return cut.pieces > FOLLOWED_PIECES and are_apart and are_long
+    are_long = not _is_under_two_bursts(weave, cut) and not weave.piece_pitch
+    return are_apart and are_long and not setting.fits_cache_easily
+
+
+def _is_under_two_bursts(weave: Weave, cut: Blocks) -> bool:
+    return cut.rows < 2 * len(weave.offsets) * weave.rows
+
+
+def claims_starts(weave: Weave, cut: Blocks, streams: bool, setting: Setting) -> bool:
+    """Bursts begin late. And the first lines are much of a short target: that saves up to a seventh."""
+    if weave.prefetch is Prefetch.BURSTS:
+        return True
+    fills_many = weave.tiled and not weave.joins and cut.pieces >= FEW_PIECES and not streams and not cut.is_brief
+    return fills_many and _is_under_two_bursts(weave, cut) and _claims_target(setting)
 
 
 def claims_lone_target(weave: Weave, setting: Setting) -> bool:

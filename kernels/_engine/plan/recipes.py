@@ -19,7 +19,7 @@ class Prefetch(enum.Enum):
     NEAR = enum.auto()  # in the first cache, for memory that is taken in order: up to a third faster there
     TARGET = enum.auto()  # like NEAR, but only the target's lines: the CPU follows the source
     FAR = enum.auto()  # in the second, for a whole block or band of rows: up to twice as fast there
-    BURSTS = enum.auto()  # like FAR, but a joining tile asks for many lines of one piece, and then of the next
+    BURSTS = enum.auto()  # like FAR, but a tile asks for many lines of one piece, and then of the next
     LISTED = enum.auto()  # in the second too, but the mover asks for them, by the tables of the next block
 
     @property
@@ -120,6 +120,7 @@ class Weave(NamedTuple):
     prefetch: Prefetch = Prefetch.NEAR
     claims_lone_target: bool = False  # its steps prefetch the target even of a single piece
     claims_rows: bool = False  # it prefetches the target's short rows between gaps, which its steps would miss
+    claims_starts: bool = False  # and the first lines of each piece, which no step lies before
 
     @property
     def name(self) -> str:
