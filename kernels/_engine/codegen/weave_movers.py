@@ -34,7 +34,7 @@ def weaving(recipe: Weave) -> Mover:
     row_bytes = recipe.pitch if joins else recipe.in_piece(width)  # in the first target
     in_whole, in_table, in_piece = _looking_ahead(recipe)
     lists_lines, claims_rows = recipe.prefetch is Prefetch.LISTED, recipe.claims_rows
-    claims_starts, starts = recipe.claims_starts, _starts(recipe)
+    claims_starts, starts, fills_tiles = recipe.claims_starts, _starts(recipe), tiled and not joins
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
@@ -76,7 +76,7 @@ def weaving(recipe: Weave) -> Mover:
             origin, step, end = (lane_origin, lanes, count) if joins and tiled else (row_origin, step_rows, rows)
             lowest, highest = step if origin else 0, end - 2 * step if (end - origin) % step else end
             # The stored steps at the edges fetch just their own lines: fetching streamed ones adds up to a third.
-            claims_edges = streams and not joins
+            claims_edges = fills_tiles and streams
             distances = ahead[0], ahead[1], 0 if claims_edges else ahead[2]
 
             for nominal_row in range(row_origin, rows, step_rows):
