@@ -484,3 +484,9 @@ def test_many_targets_that_are_not_streamed_are_fetched_from_their_starts(shape,
     x = np.empty(shape, "f4").T
     recipe = copy_plan(x, np.empty(x.shape, "f4"), waits_for_stores=waits).recipe
     assert not recipe.joins and (recipe.prefetch is Prefetch.BURSTS, recipe.claims_starts) == (bursts, starts)
+
+
+@pytest.mark.parametrize(("pitch", "pieces"), [(512, 1), (48, 2)])
+def test_a_few_short_runs_are_taken_one_piece_after_another_if_they_share_no_lines(pitch, pieces):
+    x = np.empty((3000, 2, pitch), "f4")[..., :48].swapaxes(0, 1)
+    assert copy_plan(x, np.empty(x.shape, "f4")).grid.pieces.size == pieces

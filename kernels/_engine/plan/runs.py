@@ -19,6 +19,8 @@ def best(
     """`axes` are merged, and runs are `run` bytes of source on average, or `width` in a piece of length 1."""
     listed = move.listed
     grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
+    if others and not (move.cast or streams) and _has_few_pieces_apart(grid, run):
+        grid, others = Grid(Axis(), grid.rows), []
     # A lone piece of a few lines a row takes 0.5 to 0.8 of the time if its way is not chosen anew for each row.
     is_lone_and_short = grid.pieces.size == 1 and not others and run < 4 * LINE and not streams
     if not move.cast and not is_lone_and_short and _has_long_runs(move, run, width, setting):
@@ -28,6 +30,12 @@ def best(
     elif others:
         grid = _turned(grid, others[0], run)
     return ShortRuns(move.cast, prefetching.for_runs(move, grid, run, sparse, setting)), grid
+
+
+def _has_few_pieces_apart(grid: Grid, run: int) -> bool:
+    """Of a transposition, and with no line in common. One after another they take 0.6 to 0.9 of the time."""
+    are_apart = abs(grid.pieces.source) >= run + LINE and grid.rows.source != 0
+    return LINE <= run < 4 * LINE and are_apart and grid.pieces.size <= 8 and grid.rows.size >= blocks.SHORT_ROWS
 
 
 def _grid_of_elements(move: Move, axes: list[Axis], run: int, grid: Grid, others: list[Grid]) -> Grid:
