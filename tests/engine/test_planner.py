@@ -37,7 +37,7 @@ def planned():
     found = []
     with (
         eagerly(),
-        mock.patch.object(program.Program, "tuned", lambda self: found.extend(self.plans) or (lambda *_: 0)),
+        mock.patch.object(program.Program, "tuned", lambda self, *_: found.extend(self.plans) or (lambda *_: 0)),
     ):
         yield found
 
@@ -375,7 +375,7 @@ def test_mirrored_targets_stay_on_the_vector_paths(planned):
 )
 def test_unlike_pieces_take_turns_only_where_they_share_lines(shape, axis, banded):
     found = []
-    with eagerly(), mock.patch.object(program.Program, "tuned", lambda self: found.append(self) or (lambda *_: 0)):
+    with eagerly(), mock.patch.object(program.Program, "tuned", lambda self, *_: found.append(self) or (lambda *_: 0)):
         kernels.concat([np.empty(shape), np.empty(shape)[::-1]], axis)
     assert [one.banded for one in found] == [banded]
 
