@@ -70,7 +70,8 @@ def striding(recipe: ShortRuns) -> Mover:
             elif size >= LINE and not block.is_brief and block.sheet_count == 1:  # the next such block is too far
                 ahead = ((1 + AHEAD // size) * run.target_step, (1 + AHEAD // size) * run.source_step)
             elif only_target:
-                ahead = (max(TARGETS_AHEAD * run.target_step, AHEAD // 2) if rows >= 4 * TARGETS_AHEAD else ahead[0]), 0
+                if rows >= 4 * TARGETS_AHEAD:  # shorter rows look to the next block
+                    ahead = max(TARGETS_AHEAD * run.target_step, AHEAD // 2), 0
             elif size < CHUNK and block.count == 1 and not block.is_brief:
                 ahead = (0, 0)
             elif size < CHUNK and not block.is_brief:  # the CPU loses track of pieces in turn, and is a quarter slower

@@ -113,7 +113,7 @@ def cut(
 
 
 def _rows_hold_other_blocks(grid: Grid, axes: Sequence[Axis]) -> bool:
-    """In the whole. Their lines should still be in the cache when those come, or it takes up to six times as long."""
+    """In the whole. Their lines should still be in the cache when those come, or it takes over three times as long."""
     pitch = abs(grid.stride_in_whole(grid.rows))
     return any(0 < abs(grid.stride_in_whole(axis)) < pitch for axis in grid.others(axes))
 

@@ -9,7 +9,7 @@ from .recipes import CHUNK, LINE, LONG_RUN, SHORT_TARGET_ROW, Prefetch, Weave, t
 from .weaves import FEW_PIECES, LONG_STRETCH, TILE_LANES
 
 PAGE = 4 << 10
-FOLLOWED_PIECES = 64  # bursts add a tenth to these
+FOLLOWED_PIECES = 64  # the CPU follows so many by itself, and bursts add a tenth
 
 
 def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, setting: Setting) -> bool:

@@ -120,7 +120,7 @@ class Weave(NamedTuple):
     prefetch: Prefetch = Prefetch.NEAR
     claims_lone_target: bool = False  # its steps prefetch the target even of a single piece
     claims_rows: bool = False  # it prefetches the target's short rows between gaps, which its steps would miss
-    claims_starts: bool = False  # and the first lines of each piece, which no step lies before
+    claims_starts: bool = False  # it prefetches the first lines of each piece, which no step comes before
 
     @property
     def name(self) -> str:
