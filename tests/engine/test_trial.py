@@ -140,6 +140,8 @@ def test_a_rival_is_compiled_by_the_first_call_even_if_that_does_not_plan_it(mon
         (np.zeros((300, 400), "u4")[:, ::9].T, {}, True),
         (np.zeros((300, 400), "u1")[:, ::4].T, {}, True),
         (np.zeros((300, 400), "c16").T, {}, True),
+        (np.zeros((9, 143, 100), "f8").swapaxes(1, 2), {}, True),
+        (np.zeros((600, 700), "f8").T, {}, False),
         (np.zeros((300, 400), "u4")[:, ::9].T, {"dtype": "f4"}, False),
         (np.zeros((300, 400), "V12")[:, ::9].T, {}, False),
         (np.zeros((300, 400), "u4").T, {}, False),

@@ -21,7 +21,9 @@ def recipe(move: Move, planned: Plan) -> Elements | None:
     (axes, width), own = simplify(move), planned.recipe
     is_close = isinstance(own, ShortRuns)
     if isinstance(own, Weave):
-        is_close = width == CHUNK or own.row_bytes >= 2 * sum(own.widths) or _writes_among_gaps(move, axes, width)
+        has_short_rows = own.tiled and planned.grid.rows.size * width <= SHORT_TARGET_ROW
+        is_wide = width == CHUNK or (width == 8 and has_short_rows)
+        is_close = is_wide or own.row_bytes >= 2 * sum(own.widths) or _writes_among_gaps(move, axes, width)
     return Elements(width) if is_close and axes and CHUNK % width == 0 else None
 
 
