@@ -426,6 +426,13 @@ def test_a_large_lone_target_is_prefetched_where_the_cpu_waits_for_stores(rows, 
     assert recipe.claims_lone_target == claims and (recipe.prefetch is not Prefetch.NONE) == claims
 
 
+@pytest.mark.parametrize(("step", "waits", "skips"), [(8, True, True), (8, False, False), (4, True, False)])
+def test_many_pieces_that_write_a_line_for_each_element_leave_their_source_to_the_cpu(step, waits, skips):
+    x = np.empty((5000, 48), "f8").T
+    plan = copy_plan(x, np.empty((48, 5000, step), "f8")[..., 0], waits_for_stores=waits)
+    assert (plan.recipe.name, plan.grid.pieces.size, plan.recipe.prefetch.skips_source) == ("short runs", 48, skips)
+
+
 @pytest.mark.parametrize("waits", [False, True])
 def test_only_the_target_of_a_sparse_move_is_prefetched_and_only_where_the_cpu_waits_for_stores(waits):
     expected = Prefetch.TARGET if waits else Prefetch.NONE

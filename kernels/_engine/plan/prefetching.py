@@ -172,6 +172,9 @@ def _elements_need_no_prefetch(move: Move, grid: Grid, setting: Setting) -> bool
     """Prefetches add a tenth for a few pieces, and up to as long again for a list of very many or of short targets."""
     if grid.pieces.size == 1:  # but fetching the block after a brief one saves up to half
         return not setting.looks_past_blocks
+    has_own_lines = LINE <= grid.rows.target < abs(grid.pieces.target)  # each element, in the target
+    if has_own_lines and grid.pieces.size > 4 and _claims_target(setting):
+        return True  # fetching only those, and less far ahead, takes 0.9 of the time
     if grid.joins:
         return grid.pieces.size <= 4 and move.listed is not None
     if grid.pieces.size > blocks.SHORT_RUN_PIECES and grid.rows.target >= CHUNK:  # their lines would evict each other
