@@ -28,9 +28,8 @@ def race(monkeypatch, holder, rival, units=(320, 64), least_ns=0):
 
     monkeypatch.setattr(samples, "time", SimpleNamespace(monotonic_ns=lambda: now[0]))
     monkeypatch.setattr(samples, "walker", lambda: SimpleNamespace(call=walk))
-    return samples.favour_rival(
-        Tables(("holder", holder, units[0]), units[0], 64), make_rival, least_ns, (), ()
-    ), walked
+    winner = samples.quicker_rival(Tables(("holder", holder, units[0]), units[0], 64), make_rival, least_ns, (), ())
+    return winner is not None and winner.arrays[0] == "rival", walked
 
 
 @pytest.mark.parametrize("units", [(320, 64), (16, 5000), (5000, 1)])

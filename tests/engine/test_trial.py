@@ -155,6 +155,16 @@ def test_which_moves_have_a_rival(x, options, has_rival):
     assert (found[-1].recipe.name == "elements") == has_rival
 
 
+@pytest.mark.parametrize(
+    ("rows", "run", "has_rival"), [(400, 240, True), (400, 128, True), (400, 100, False), (40_000, 240, False)]
+)
+def test_runs_of_a_few_lines_have_a_rival_only_well_within_the_cache(rng, rows, run, has_rival):
+    x = random_array(rng, (rows, 2 * run), "u1")[:, :run]
+    with rivals_only(eagerly), plans() as found:
+        assert_same(kernels.copy(x), x)
+    assert (found[-1].recipe.name == "bare runs") == has_rival
+
+
 @pytest.mark.parametrize("indices", [None, [4, 0, 0, 2]])
 def test_a_rival_takes_listed_pieces_one_after_another(rng, indices):
     x = random_array(rng, (7, 3001, 5), "u4")[::-1]

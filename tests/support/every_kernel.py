@@ -1,6 +1,7 @@
 """A small move for each kind of kernel, at any length and in memory that the caller provides."""
 
 import math
+from functools import partial
 
 import numpy as np
 from oracle import assert_same, converted, pieces_of, random_array
@@ -117,9 +118,9 @@ def cached(move):
     return unstreamed
 
 
-def by_rival(move):
+def by_rival(move, **changes):
     def rival(memory, rows):
-        with rivals_only():
+        with rivals_only(partial(as_if_large, **changes)):
             move(memory, rows)
 
     return rival
@@ -270,6 +271,11 @@ KERNELS = {
     ),
     "elements-pieces": (by_rival(pieces("u2", 3, piece_step=2)), ELEMENTS, lambda plan: plan.grid.pieces.size == 3),
     "elements-sheets": (by_rival(into_gaps("u1", 13)), ELEMENTS, lambda plan: plan.blocks.sheets),
+    "bare-runs": (
+        by_rival(view("u1", (3, 150), lambda x: x[:, ::-2, :139]), stream_from_cache_share=1, brief_from_cache_share=1),
+        "bare runs",
+        lambda plan: plan.width == 139 and plan.blocks.sheets,
+    ),
     "elements-wide": (by_rival(view("V16", (9,), lambda x: x[::-1, ::2].T)), ELEMENTS, lambda plan: plan.width == 16),
     "long-runs-under-a-line": (pieces("V40", 3), LONG, lambda plan: plan.width == 40),
     "long-runs-lines": (pieces("V128", 2), LONG, lambda plan: plan.width == 128),

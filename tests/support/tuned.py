@@ -52,7 +52,7 @@ def rivals_only(tuning=as_if_large):
     """A move that has a rival plan takes it, from the first call."""
     with (
         tuning(trial_from=0, trial_after_calls=sys.maxsize),
-        mock.patch.object(samples, "favour_rival", lambda *_: True),
+        mock.patch.object(samples, "quicker_rival", lambda _, make_rival, *__: make_rival()),
     ):
         yield
 

@@ -1,6 +1,6 @@
 """The compiled loop for each recipe."""
 
-from ..plan.recipes import Elements, Fill, Gather, Recipe, ShortRuns, Weave
+from ..plan.recipes import BareRuns, Elements, Fill, Gather, Recipe, ShortRuns, Weave
 from . import gather_movers, memcpy_movers, run_movers, weave_movers
 from .jit import Kernel, njit_once
 from .structs import SIGNATURE, Mover
@@ -23,6 +23,8 @@ def loop(recipe: Recipe) -> Mover:
         return run_movers.striding(recipe)
     if isinstance(recipe, Elements):
         return run_movers.stepping(recipe)
+    if isinstance(recipe, BareRuns):
+        return run_movers.bare_runs
     if isinstance(recipe, Fill):
         return run_movers.filling(recipe)
     if isinstance(recipe, Gather):

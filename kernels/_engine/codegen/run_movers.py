@@ -4,7 +4,7 @@ from typing import Any
 
 from ..plan.recipes import CHUNK, LINE, MEMCPY_FROM, Elements, Fill, Prefetch, ShortRuns, source_size
 from .pointers import memset, words_at
-from .run_steps import copy_elements, copy_rows, fill_run
+from .run_steps import copy_elements, copy_rows, copy_run, fill_run
 from .steps import AHEAD
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 
@@ -43,6 +43,16 @@ def stepping(recipe: Elements) -> Mover:
             copy_elements(recipe, (target + sheet.target, source + sheet.source, *row))
 
     return elements
+
+
+def bare_runs(block: Any) -> None:
+    run, sheets, rows = run_at(block.runs), block.sheets, block.rows
+    size, target_step, source_step = run.size, run.target_step, run.source_step
+    for index in range(0 if run.target == NOWHERE else block.sheet_count):
+        sheet = sheet_at(sheets + index * SHEET_BYTES)
+        target, source = run.target + sheet.target, run.source + sheet.source
+        for row in range(rows):
+            copy_run(None, (target + row * target_step, source + row * source_step, size))
 
 
 def striding(recipe: ShortRuns) -> Mover:

@@ -77,6 +77,12 @@ class Elements(NamedTuple):
     name: str = "elements"
 
 
+class BareRuns(NamedTuple):
+    """Runs of a few lines, moved by inline loads and stores with no prefetch."""
+
+    name: str = "bare runs"
+
+
 class Fill(NamedTuple):
     """One element of `width` bytes, a power of two, is repeated along each run."""
 
@@ -178,7 +184,7 @@ class Weave(NamedTuple):
         return source_size(size, self.cast) if self.joins else target_size(size, self.cast)
 
 
-Recipe = LongRuns | ShortRuns | Elements | Fill | Gather | Weave
+Recipe = LongRuns | ShortRuns | Elements | BareRuns | Fill | Gather | Weave
 
 
 def target_size(size: int, cast: Cast | None) -> int:

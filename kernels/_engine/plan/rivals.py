@@ -1,6 +1,6 @@
 """A second plan, for moves that wait mainly for the CPU's own prefetchers. No rule foresees those, so it is timed.
 
-It takes one element after another in the order of the target, as NumPy does.
+It takes one element or short run after another in the order of the target, as NumPy does.
 """
 
 import math
@@ -9,17 +9,21 @@ from .axes import Axis, Grid, even_part
 from .blocks import MOST_SHEETS, Blocks, Loop, along
 from .moves import Move, Setting, Spacing
 from .planner import Plan, simplify
-from .recipes import CHUNK, SHORT_TARGET_ROW, Elements, ShortRuns, Weave
+from .recipes import CHUNK, LINE, SHORT_TARGET_ROW, BareRuns, Elements, ShortRuns, Weave
 
 FEWEST_BLOCKS = 64  # so that a few make a sample
 
+Rival = Elements | BareRuns
 
-def recipe(move: Move, planned: Plan) -> Elements | None:
+
+def recipe(move: Move, planned: Plan, setting: Setting) -> Rival | None:
     """None where `planned` is sure to win: it fills its registers with many elements, or has long runs."""
     if move.cast or move.spacing is Spacing.RAGGED:
         return None
     (axes, width), own = simplify(move), planned.recipe
     is_close = isinstance(own, ShortRuns)
+    if is_close and axes and width >= 2 * LINE and not setting.looks_past_blocks:
+        return BareRuns()  # below 2 MB, that saves a tenth to a quarter on one in seven
     if isinstance(own, Weave):
         has_short_rows = own.tiled and planned.grid.rows.size * width <= SHORT_TARGET_ROW
         is_wide = width == CHUNK or (width == 8 and has_short_rows)
@@ -36,10 +40,10 @@ def _writes_among_gaps(move: Move, axes: list[Axis], width: int) -> bool:
     return 2 * span >= 3 * width * math.prod(axis.size for axis in axes)
 
 
-def plan(move: Move, elements: Elements, setting: Setting) -> Plan:
-    row, *outer = simplify(move)[0]
+def plan(move: Move, rival: Rival, setting: Setting) -> Plan:
+    (row, *outer), width = simplify(move)
     pieces, joins = (move.listed.axis, move.listed.joins) if move.listed else (Axis(), False)
-    most = max(1, min(setting.block_bytes, setting.written // FEWEST_BLOCKS) // elements.width)
+    most = max(1, min(setting.block_bytes, setting.written // FEWEST_BLOCKS) // width)
     rows, room = min(row.size, most), min(MOST_SHEETS, max(1, most // row.size))
     sheets, loops = [], [Loop(row.size // rows, rows, *row, row=1)]
     for axis in outer:
@@ -49,7 +53,7 @@ def plan(move: Move, elements: Elements, setting: Setting) -> Plan:
         room = max(1, room // axis.size)
     loops.append(Loop(pieces.size, 1, pieces.size, piece=1))
     blocks = Blocks(_turning(loops), rows, sheets=_turning(sheets))
-    return Plan(elements, Grid(pieces, row, joins), elements.width, blocks)
+    return Plan(rival, Grid(pieces, row, joins), width, blocks)
 
 
 def _turning(loops: list[Loop]) -> tuple[Loop, ...]:

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -72,31 +73,31 @@ class Program:
     def tuned(self, sources: tuple, targets: tuple) -> Runner:
         """If the move has two plans, a part of these arrays is moved with each, to see which should start."""
         holder, tuned = self._tables(self.plans), self.setting.tuning
-        if self.setting.written < tuned.trial_from:
-            return self._runner(holder)
-        moves = [transfer.move for transfer in self.transfers]
-        recipes = [*map(rivals.recipe, moves, self.plans)]
+        recipes = self._rival_recipes() if self.setting.written >= tuned.trial_from else []
         if not any(recipes):
             return self._runner(holder)
         for recipe in filter(None, recipes):  # now, or else a later call would wait for it
             movers.mover(recipe)
-
-        @functools.cache
-        def rival() -> Tables:
-            choices = zip(moves, recipes, self.plans)
-            return self._tables([rivals.plan(move, new, self.setting) if new else old for move, new, old in choices])
-
-        elements = self.setting.written // max(recipe.width for recipe in recipes if recipe)
-        least_ns = elements * tuned.quickest_element_ns
-        if samples.favour_rival(holder, rival, least_ns, sources, targets):
-            return Trial(self._runner(rival()), lambda: self._runner(holder), least_ns, tuned.trial_after_calls).run
-        return Trial(self._runner(holder), lambda: self._runner(rival()), least_ns, tuned.trial_after_calls).run
+        make_rival: Callable[[], Tables] = functools.partial(self._rival_tables, recipes)
+        widest = max(planner.simplify(transfer.move)[1] for transfer, new in zip(self.transfers, recipes) if new)
+        least_ns = self.setting.written // widest * tuned.quickest_element_ns
+        first, make_second = holder, make_rival
+        if winner := samples.quicker_rival(holder, make_rival, least_ns, sources, targets):
+            first, make_second = winner, lambda: holder
+        return Trial(self._runner(first), lambda: self._runner(make_second()), least_ns, tuned.trial_after_calls).run
 
     def general(self) -> Runner:
         if self._general is None:
             plans = [planner.general_plan(transfer.move, self.setting) for transfer in self.transfers]
             self._general = self._runner(self._tables(plans))
         return self._general
+
+    def _rival_recipes(self) -> list[rivals.Rival | None]:
+        return [rivals.recipe(transfer.move, plan, self.setting) for transfer, plan in zip(self.transfers, self.plans)]
+
+    def _rival_tables(self, recipes: list[rivals.Rival | None]) -> Tables:
+        choices = zip(self.transfers, recipes, self.plans)
+        return self._tables([rivals.plan(own.move, new, self.setting) if new else old for own, new, old in choices])
 
     def _runner(self, tables: Tables) -> Runner:
         return schedule.runner(tables, self.setting.written, self.parallel)

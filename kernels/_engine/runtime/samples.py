@@ -12,16 +12,17 @@ SAMPLES, FEWEST_UNITS = 32, 16  # in a move. Larger samples would cost more than
 WINS_BELOW = 0.9  # of the holder's time
 
 
-def favour_rival(
+def quicker_rival(
     holder: Tables, make_rival: Callable[[], Tables], least_ns: float, sources: tuple, targets: tuple
-) -> bool:
-    """The rival is not made if the holder would take under `least_ns`."""
+) -> Tables | None:
+    """None if the holder wins. The rival is not made if the holder would take under `least_ns`."""
     if holder.units < FEWEST_UNITS or (held := _foretell(holder, 0, sources, targets)) < least_ns:
-        return False
+        return None
     rival = make_rival()
     to_beat = _foretell(rival, rival.units // 2, sources, targets) / WINS_BELOW  # on lines that are just as cold
     # A first sample may have met the faults of all the target's pages.
-    return to_beat < held and to_beat < _foretell(holder, _sample_units(holder), sources, targets)
+    wins = to_beat < held and to_beat < _foretell(holder, _sample_units(holder), sources, targets)
+    return rival if wins else None
 
 
 def _sample_units(tables: Tables) -> int:
