@@ -10,8 +10,9 @@ from .._engine.plan import tuning
 from .._engine.runtime.schedule import Runner
 from .request import Request
 
-LONG_AXIS = 64  # beyond this, another length seldom means another kernel
+ANY_LENGTH_FROM = 64  # beyond this, another length seldom means another kernel
 COPY_NS_PER_BYTE = 0.1  # NumPy at its quickest
+PLANNED_NS_PER_BYTE = 0.06  # a copy on two threads
 FADES_TO = 0.99  # of a timing, at each call that is planned because of it: a slow spell must not count for ever
 
 
@@ -20,7 +21,8 @@ class _History:
     """Of a family: calls of about one size that differ only in their long axes, as on clips or photographs."""
 
     was_planned: bool = False
-    ns_per_byte: float = COPY_NS_PER_BYTE  # when NumPy last ran one
+    last_timing: float = COPY_NS_PER_BYTE
+    ns_per_byte: float = COPY_NS_PER_BYTE  # the better of NumPy's last two timings, since one may have met page faults
 
 
 def run_if_quicker(by_numpy: Runner, request: Request, sources: tuple, targets: tuple) -> bool:
@@ -29,20 +31,22 @@ def run_if_quicker(by_numpy: Runner, request: Request, sources: tuple, targets: 
     if max(math.prod(request.shape), written // 8) < tuned.plan_from_elements:
         by_numpy(sources, targets)
         return True
-    history = _history((_family(request, sources), written.bit_length(), written >= tuned.compile_from))
-    if not history.was_planned or not 0 < written * history.ns_per_byte < tuned.planned_run_ns:
+    history = _history(_family(request, written, sources))
+    if not history.was_planned or not 0 < written * (history.ns_per_byte - PLANNED_NS_PER_BYTE) < tuned.planning_ns:
         history.was_planned, history.ns_per_byte = True, max(COPY_NS_PER_BYTE, FADES_TO * history.ns_per_byte)
         return False
     start = time.monotonic_ns()
     by_numpy(sources, targets)
-    history.ns_per_byte = max(COPY_NS_PER_BYTE, (time.monotonic_ns() - start) / written)
+    timing = max(COPY_NS_PER_BYTE, (time.monotonic_ns() - start) / written)
+    history.ns_per_byte, history.last_timing = min(timing, history.last_timing), timing
     return True
 
 
-def _family(request: Request, sources: tuple) -> Hashable:
-    short_axes = tuple(min(size, LONG_AXIS) for size in request.shape)
+def _family(request: Request, written: int, sources: tuple) -> Hashable:
+    short_axes = [size if size < ANY_LENGTH_FROM else None for size in request.shape]
     kinds = request.join, request.cut, request.conversion is None, request.picks is None
-    return short_axes, request.axes, request.axis, kinds, sources[0].dtype.str, request.dtype.str
+    sizes = written.bit_length(), written >= tuning.current.compile_from
+    return *short_axes, request.axes, request.axis, kinds, sizes, sources[0].dtype.str, request.dtype.str
 
 
 @functools.lru_cache(maxsize=256)

@@ -48,13 +48,18 @@ def test_numpy_runs_new_lengths_while_it_is_quick_and_one_that_recurs_is_planned
 
 def test_new_lengths_are_planned_where_numpy_is_slow(monkeypatch, planned, clips):
     numpy_takes(monkeypatch, itertools.repeat(5_000_000))
-    assert who_runs(planned, clips[:50]) == "p-" + "p" * 48
+    assert who_runs(planned, clips[:50]) == "p--" + "p" * 47
+
+
+def test_one_slow_run_of_numpy_does_not_count(monkeypatch, planned, clips):
+    numpy_takes(monkeypatch, itertools.cycle([5_000_000, 300_000]))
+    assert who_runs(planned, clips[:8]) == "p-------"
 
 
 def test_a_slow_spell_is_forgotten(monkeypatch, planned, clips):
-    numpy_takes(monkeypatch, itertools.chain([1_200_000], itertools.repeat(300_000)))
+    numpy_takes(monkeypatch, itertools.chain([800_000, 800_000], itertools.repeat(300_000)))
     letters = who_runs(planned, clips[:60])
-    assert letters.startswith("p-pppp") and letters.endswith("-----")
+    assert letters.startswith("p--pppp") and letters.endswith("-----")
 
 
 def test_the_first_of_each_family_is_planned_so_that_one_call_warms_it_up(planned):
@@ -64,5 +69,5 @@ def test_the_first_of_each_family_is_planned_so_that_one_call_warms_it_up(planne
 
 
 def test_numpy_is_not_tried_on_large_moves_or_if_threads_are_asked_for(planned, clips):
-    assert who_runs(planned, [np.zeros((2_200_000 + extra, 2), "i2") for extra in range(3)]) == "ppp"
+    assert who_runs(planned, [np.zeros((3_000_000 + extra, 2), "i2") for extra in range(3)]) == "ppp"
     assert who_runs(planned, clips[:3], parallel=True) == "ppp"

@@ -32,12 +32,12 @@ def as_shipped():
 
 def eagerly(**changes):
     """Small moves take their tuned kernels from the first call."""
-    return tuned(plan_from_elements=0, planned_run_ns=0, compile_from=0, **changes)
+    return tuned(plan_from_elements=0, planning_ns=0, compile_from=0, **changes)
 
 
 def generally():
     """Small moves take the general kernels from the first call, unless their own are loaded."""
-    return tuned(plan_from_elements=0, planned_run_ns=0)
+    return tuned(plan_from_elements=0, planning_ns=0)
 
 
 def as_if_large(**changes):

@@ -24,7 +24,7 @@ class Tuning(NamedTuple):
     few_runs: int = 256  # below this the general loop takes under a microsecond, and nothing else is worth compiling
     # NumPy moves fewer in the time that planning takes, so a first call is not planned.
     plan_from_elements: int = 1 << 17
-    planned_run_ns: int = 800_000  # for a few megabytes, of which over half is the planning
+    planning_ns: int = 450_000  # for a new shape, after a move of a few megabytes has emptied the caches
     # A compile takes as long as a thousand calls of this size lose on the general kernels.
     compile_from: int = 1_000_000
     compile_after_calls: int = 256
