@@ -28,6 +28,8 @@ class Converting(NamedTuple):
 
         If `mixed`, `source` is promoted from several dtypes, and each is converted from its own.
         """
+        if self.dtype is self.scale is self.offset is self.mean is self.std is None:
+            return None
         given = self.given()
         for term, values in given.items():
             if values.shape not in ((), (count,)):

@@ -170,8 +170,8 @@ class _Lowering:
         request, whole, axis = self.request, self.whole, self.request.axis
         if request.join is Join.FLATTEN:
             lengths = np.array([source.size for source in self.sources])
-        elif self.pieces.shapes is not None:
-            lengths = self.pieces.shapes[:, axis]
+        elif self.pieces.lengths is not None:
+            lengths = np.array(self.pieces.lengths[axis], np.intp)
         else:
             return []
         if not whole[(0,) * axis].flags.c_contiguous:

@@ -59,7 +59,9 @@ def copy_by_numpy(request: Request, sources: tuple[np.ndarray, ...], targets: tu
         for target, (start, length) in zip(targets, request.spans.tolist()):
             target[...] = whole[(*before, slice(start, start + length))]
     elif request.join is Join.STACK:
-        np.stack(sources, out=targets[0].transpose(np.argsort(request.axes)), casting="unsafe")
+        stack = targets[0].transpose([request.axes.index(dim) for dim in range(len(request.axes))])
+        for index, source in enumerate(sources):
+            stack[index, ...] = source
     else:
         np.concatenate(sources, request.axis, out=targets[0], casting="unsafe")
 

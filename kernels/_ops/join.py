@@ -123,17 +123,16 @@ def _total_length(sources: Group, axis: int) -> int:
     """In Python's integers, which cannot wrap."""
     if sources.uniform:
         return len(sources.arrays) * sources.arrays[0].shape[axis]
-    if sources.shapes is not None:
-        return sum(sources.shapes[:, axis].tolist())
+    if sources.lengths is not None:
+        return sum(sources.lengths[axis])
     return sum(source.shape[axis] for source in sources.arrays)
 
 
 def check_shapes(sources: Group, name: str, free_axis: int | None = None) -> None:
     first: Dims = sources.arrays[0].shape
     fixed = [dim for dim in range(len(first)) if dim != free_axis]
-    if sources.uniform or (
-        sources.shapes is not None and (sources.shapes == sources.shapes[0]).all(axis=0)[fixed].all()
-    ):
+    lengths, count = sources.lengths, len(sources.arrays)
+    if sources.uniform or (lengths is not None and all(lengths[dim].count(first[dim]) == count for dim in fixed)):
         return
     for index, source in enumerate(sources.arrays):
         shape = source.shape

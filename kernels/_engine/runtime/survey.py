@@ -47,7 +47,7 @@ class Group(NamedTuple):
     one_dtype: bool
     uniform: bool = False  # one dtype, shape and layout
     contiguous: bool = False
-    shapes: np.ndarray | None = None  # a row for each, if they have one dtype and rank but are not uniform
+    lengths: list[list[int]] | None = None  # of each on each axis, if they have one dtype and rank but are not uniform
     misaligned: bool = False  # as targets
 
 
@@ -61,10 +61,12 @@ def group(arrays: tuple, as_targets: bool = False) -> Group:
     one_dtype = not flags & (NOT_ARRAYS | MIXED_DTYPES) or all(array.dtype == arrays[0].dtype for array in arrays)
     if flags & NOT_ARRAYS or not one_dtype:
         return Group(arrays, one_dtype)
-    words = np.frombuffer(signature, np.intp)
-    rows, rank = words[FIRST_ROW:].reshape(words[2 + 3 * as_targets], -1), arrays[0].ndim
-    shapes = rows[:, 2 : 2 + rank] if len(rows) > 1 and (rows[:, 0] == rank).all() else None
-    return Group(arrays, True, len(rows) == 1, not flags & NOT_CONTIGUOUS, shapes, bool(flags & MISALIGNED))
+    words = memoryview(signature).cast("P")  # each NumPy function would take microseconds to return to the cache
+    rows, width, rank = words[2 + 3 * as_targets], words[3 + 3 * as_targets], arrays[0].ndim
+    lengths = None
+    if rows > 1 and words[FIRST_ROW::width].tolist().count(rank) == rows:
+        lengths = [words[FIRST_ROW + 2 + dim :: width].tolist() for dim in range(rank)]
+    return Group(arrays, True, rows == 1, not flags & NOT_CONTIGUOUS, lengths, bool(flags & MISALIGNED))
 
 
 @functools.cache
