@@ -22,10 +22,10 @@ def prefetch_row(start: int, size: int) -> None:
 
 
 @helper
-def prefetch_starts(block: Any, shift: int, row_bytes: int, lanes: int, delay: int) -> None:
+def prefetch_starts(block: Any, shift: int, row_bytes: int, ahead: int, lanes: int, delay: int) -> None:
     """Of each piece, up to where steps take over. In bursts, that is `delay` bytes later for each lane of a tile."""
     for piece in range(block.count):
-        size = min(block.rows * row_bytes, 2 * LINE + piece % lanes * delay)
+        size = min(block.rows * row_bytes, ahead + piece % lanes * delay)
         prefetch_row(words_at(block.pieces)[piece] + shift, size)
 
 

@@ -22,10 +22,11 @@ def _looking_ahead(recipe: Weave) -> tuple[int, int, int]:
     return 0 if recipe.folds_rows or recipe.lane_step < 0 else in_whole, recipe.rows * WORD, in_piece
 
 
-def _starts(recipe: Weave) -> tuple[int, int, int]:
+def _starts(recipe: Weave, in_piece: int) -> tuple[int, int, int, int]:
     """The last arguments of `prefetch_starts`."""
     row_bytes = recipe.piece_step(0)
-    return row_bytes, len(recipe.offsets), recipe.rows * row_bytes if recipe.prefetch is Prefetch.BURSTS else 0
+    delay = recipe.rows * row_bytes if recipe.prefetch is Prefetch.BURSTS else 0
+    return row_bytes, in_piece, len(recipe.offsets), delay
 
 
 def weaving(recipe: Weave) -> Mover:
@@ -34,7 +35,7 @@ def weaving(recipe: Weave) -> Mover:
     row_bytes = recipe.pitch if joins else recipe.in_piece(width)  # in the first target
     in_whole, in_table, in_piece = _looking_ahead(recipe)
     lists_lines, claims_rows = recipe.prefetch is Prefetch.LISTED, recipe.claims_rows
-    claims_starts, starts, fills_tiles = recipe.claims_starts, _starts(recipe), tiled and not joins
+    claims_starts, starts, fills_tiles = recipe.claims_starts, _starts(recipe, in_piece), tiled and not joins
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
@@ -104,7 +105,7 @@ def relaying(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
     piece_bytes, folds_rows = recipe.target_bytes, recipe.folds_rows
     width, (in_whole, in_table, in_piece) = recipe.widths[0], _looking_ahead(recipe)
-    claims_starts, starts = recipe.claims_starts, _starts(recipe)
+    claims_starts, starts = recipe.claims_starts, _starts(recipe, in_piece)
 
     def relay(block: Any) -> None:
         """`weave` for targets that do not start on a line, and so cannot be streamed from the registers.
