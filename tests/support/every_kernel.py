@@ -201,6 +201,11 @@ KERNELS = {
         SHUFFLE,
         lambda plan: plan.recipe.pitch == 0,
     ),
+    "cell-fill-pixel": (
+        view("V3", (1,), lambda x: np.broadcast_to(x, (len(x), 300))),
+        SHUFFLE,
+        lambda plan: plan.recipe.pitch == 0 and plan.width == 3,
+    ),
     "fill-bytes": (fill("u1"), FILL, lambda plan: plan.width == 1 and plan.blocks.rows >= 1024),
     "fill-4": (fill("u4"), FILL, lambda plan: plan.width == 4),
     "fill-16": (fill("V16"), FILL, lambda plan: plan.width == 16),

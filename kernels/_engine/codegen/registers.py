@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ..plan.recipes import power_of_two_above
+from ..plan.recipes import CHUNK, power_of_two_above
 from .emitter import Emitter, Value
 from .networks import UNUSED, Access
 
@@ -43,6 +43,8 @@ class Registers:
         result = emitter.resize(self.produce(first), size)
         lanes = [lane if holder == first else UNUSED for holder, lane in wanted]
         if not others:
+            if self.stage[first].size < 8 and labels.size >= CHUNK:  # LLVM would insert its bytes one by one: 5 for 0.4
+                result = emitter.pin(result)
             result = emitter.shuffle(result, result, lanes)
         for other in others:
             lanes = [size + lane if holder == other else kept for (holder, lane), kept in zip(wanted, lanes)]
