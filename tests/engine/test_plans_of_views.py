@@ -497,3 +497,11 @@ def test_many_targets_that_are_not_streamed_are_fetched_from_their_starts(shape,
 def test_a_few_short_runs_are_taken_one_piece_after_another_if_they_share_no_lines(pitch, pieces):
     x = np.empty((3000, 2, pitch), "f4")[..., :48].swapaxes(0, 1)
     assert copy_plan(x, np.empty(x.shape, "f4")).grid.pieces.size == pieces
+
+
+@pytest.mark.parametrize("floats", [17, 30, 63])
+def test_a_repeated_run_of_a_few_lines_is_a_lone_piece_of_short_runs(floats):
+    view = np.broadcast_to(np.empty((20, 50, 1, floats), "f4"), (20, 50, 30, floats)).transpose(1, 0, 2, 3)
+    plan = copy_plan(view, np.empty(view.shape, "f4"))
+    assert plan.recipe.name == "short runs"
+    assert (plan.grid.pieces.size, plan.grid.rows.size, plan.grid.rows.source) == (1, 30, 0)

@@ -18,6 +18,8 @@ def best(
 ) -> tuple[ShortRuns | LongRuns, Grid]:
     """`axes` are merged, and runs are `run` bytes of source on average, or `width` in a piece of length 1."""
     listed = move.listed
+    if axes and not (axes[0].source or listed or move.cast or streams) and LONG_RUN <= run < 4 * LINE:
+        return ShortRuns(), Grid(Axis(), axes[0])  # a run that is repeated costs 0.4 to 1 so, and up to 3 row by row
     grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
     if others and not (move.cast or streams) and _has_few_pieces_apart(grid, run):
         grid, others = Grid(Axis(), grid.rows), []
