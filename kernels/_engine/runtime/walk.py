@@ -58,6 +58,8 @@ def walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets
         for index in range((total * unit + phase) // units, (total * (unit + stride) + phase) // units):
             origin = index % task.origin_count if program.banded else index // job.blocks
             _locate(job, index // task.origin_count if program.banded else index, spot, block)
+            if task.origin_count > 1 and not task.pieces and (program.banded or (index + 1) % job.blocks == 0):
+                _look_to_next_origin(task, origin, program.banded, spot, block)
             _list_runs(task, job, place_at(task.origins + origin * PLACE_BYTES), spot, block)
             call(job.mover, (block,))
     if streamed:
@@ -92,6 +94,24 @@ def _locate(job: Any, index: int, spot: Any, block: Any) -> None:
 
 
 @helper
+def _look_to_next_origin(task: Any, number: int, banded: int, spot: Any, block: Any) -> None:
+    """For a block that is followed by one from another origin. In a band that is the same block, until all have it."""
+    following = (number + 1) % task.origin_count
+    if banded and following:
+        block.next_source = block.next_target = 0
+    here, there = place_at(task.origins + number * PLACE_BYTES), place_at(task.origins + following * PLACE_BYTES)
+    block.next_source += _data(spot.sources, there.source) + there.source_offset
+    block.next_source -= _data(spot.sources, here.source) + here.source_offset
+    block.next_target += _data(spot.targets, there.target) + there.target_offset
+    block.next_target -= _data(spot.targets, here.target) + here.target_offset
+
+
+@helper
+def _data(arrays: int, number: int) -> int:
+    return header_at(words_at(arrays)[number] + HEADER_OFFSET).data
+
+
+@helper
 def _list_runs(task: Any, job: Any, origin: Any, spot: Any, block: Any) -> None:
     block.pieces = block.runs + block.count * RUN_BYTES
     block.values, block.scratch = block.pieces + block.count * WORD, block.pieces + 2 * block.count * WORD
@@ -114,8 +134,8 @@ def _list_runs(task: Any, job: Any, origin: Any, spot: Any, block: Any) -> None:
             source += done
             target += done // job.source_size * job.target_size
             values += done // job.source_size * job.value_size
-        source += header_at(words_at(spot.sources)[reads] + HEADER_OFFSET).data + origin.source_offset
-        target += header_at(words_at(spot.targets)[writes] + HEADER_OFFSET).data + origin.target_offset
+        source += _data(spot.sources, reads) + origin.source_offset
+        target += _data(spot.targets, writes) + origin.target_offset
         run.source = source + spot.source * in_times
         run.target = NOWHERE if skipped else target + spot.target * out_times
         words_at(block.pieces)[index] = run.source if job.joins else run.target
