@@ -19,6 +19,7 @@ from .request import Cut, Join, Request
 
 MOST_BANDED = 64
 BANDED_BELOW = 4 << 10  # bytes of a piece at a stretch: longer ones share hardly a line, and bands triple their time
+CROWDED_FROM, CROWDED_BANDED_BELOW = 12, 128  # in a large move, bands of so many pay only if most lines are shared
 OWN_PLAN_FROM = 64 << 10  # bytes in each of many pieces that outweigh planning it
 SHARED_PLAN_FROM = 16 << 10  # the same in each layout, where NumPy would also pay for every piece
 
@@ -82,7 +83,9 @@ class _Lowering:
             return True
         axis = self._piece_axis()
         span = whole.shape[axis] * abs(whole.strides[axis])
-        return span < whole.nbytes and span < BANDED_BELOW * len(self.pieces.arrays)
+        count = len(self.pieces.arrays)
+        is_crowded = count >= CROWDED_FROM and self.setting.looks_past_blocks
+        return span < whole.nbytes and span < count * (CROWDED_BANDED_BELOW if is_crowded else BANDED_BELOW)
 
     def _piece_axis(self) -> int:
         """In the whole."""

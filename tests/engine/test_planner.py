@@ -380,6 +380,17 @@ def test_unlike_pieces_take_turns_only_where_they_share_lines(shape, axis, bande
     assert [one.banded for one in found] == [banded]
 
 
+@pytest.mark.parametrize(("count", "row", "banded"), [(4, 200, True), (20, 200, False), (20, 20, True)])
+def test_many_pieces_of_a_large_move_take_turns_only_in_very_short_stretches(count, row, banded):
+    found = []
+    with (
+        eagerly(brief_from_cache_share=0),
+        mock.patch.object(program.Program, "tuned", lambda self, *_: found.append(self) or (lambda *_: 0)),
+    ):
+        kernels.pack([np.empty((90, row), "f4")[:, ::-1] for _ in range(count)], 1)
+    assert [one.banded for one in found] == [banded]
+
+
 @pytest.mark.parametrize(("rows", "prefetch"), [(5000, Prefetch.NEAR), (50_000, Prefetch.NONE)])
 def test_a_wide_piece_among_narrow_ones_is_left_to_the_cpu_in_a_large_move(planned, rows, prefetch):
     with mock.patch.object(machine, "cache_bytes", lambda: 32 << 20):
