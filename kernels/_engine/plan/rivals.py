@@ -27,8 +27,17 @@ def recipe(move: Move, planned: Plan, setting: Setting) -> Rival | None:
     if isinstance(own, Weave):
         has_short_rows = own.tiled and planned.grid.rows.size * width <= SHORT_TARGET_ROW
         is_wide = width == CHUNK or (width == 8 and has_short_rows)
-        is_close = is_wide or own.row_bytes >= 2 * sum(own.widths) or _writes_among_gaps(move, axes, width)
+        is_stepped = own.row_bytes >= 2 * sum(own.widths)
+        is_close = (
+            is_wide or is_stepped or _reads_among_gaps(own, planned.grid) or _writes_among_gaps(move, axes, width)
+        )
     return Elements(width) if is_close and axes and CHUNK % width == 0 else None
+
+
+def _reads_among_gaps(weave: Weave, grid: Grid) -> bool:
+    """Tiles of a few neighbours, from rows that lie lines apart."""
+    is_narrow = grid.pieces.size <= 4 and grid.pieces.size * abs(grid.pieces.source) <= LINE // 2
+    return weave.tiled and not weave.joins and is_narrow and abs(grid.rows.source) >= 2 * LINE
 
 
 def _writes_among_gaps(move: Move, axes: list[Axis], width: int) -> bool:
