@@ -251,4 +251,5 @@ def _every(
 ) -> None:
     first = end.type(0) if start is None else start
     with cgutils.for_range_slice(emitter.builder, first, end, end.type(unit)) as (offset, _):
+        emitter.keep_rolled()  # else it spills an address for each of eight moves, even where no run is that long
         move(offset, unit)
