@@ -4,8 +4,8 @@ from typing import Any
 
 from ..plan.recipes import INLINE_BELOW, LINE, MEMCPY_FROM
 from .jit import helper
+from .memcpy_steps import copy_run_ahead, copy_run_far_ahead
 from .pointers import memcpy
-from .run_steps import copy_run_ahead, copy_run_far_ahead
 from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, run_at, sheet_at
 

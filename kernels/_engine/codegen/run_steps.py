@@ -1,22 +1,15 @@
-"""Steps that copy runs with inline loads and stores. A last move, flush with the end, stands in for a tail:
+"""The steps of the movers that fill runs, convert them, or take short ones at any stride."""
 
-run    0 1 2 3 4 5 6
-moves  0 1 2 3
-             3 4 5 6
-"""
-
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
 from numba.core import cgutils
 
-from ..plan.recipes import CHUNK, LINE, MEMCPY_FROM, Elements, Fill, Prefetch, ShortRuns, source_size
+from ..plan.recipes import CHUNK, LINE, Elements, Fill, ShortRuns, source_size
 from .arithmetic import convert
+from .covers import Offsets, by_size, every, in_lines
 from .emitter import Emitter, Value
 from .steps import step
-
-Offsets = Callable[[Callable[[Value, int], None]], None]  # calls its argument with each move's offset and size
 
 
 @step
@@ -114,9 +107,9 @@ def copy_rows(
 
     with builder.if_else(streams) as (streamed, stored):
         with streamed:
-            each_row(partial(_every, emitter, size, widest), streams=True)
+            each_row(partial(every, emitter, size, widest), streams=True)
         with stored:
-            _by_size(emitter, size, cast.source.size if cast else 1, widest, each_row)
+            by_size(emitter, size, cast.source.size if cast else 1, widest, each_row)
 
 
 @step
@@ -153,42 +146,7 @@ def copy_run(emitter: Emitter, _: None, target: Value, source: Value, size: Valu
     def move(offset: Value, unit: int) -> None:
         emitter.write(emitter.add(target, offset), emitter.load(emitter.add(source, offset), unit), False)
 
-    _in_lines(emitter, target, size, move)
-
-
-def _copy_run_ahead(
-    emitter: Emitter,
-    _: None,
-    target: Value,
-    source: Value,
-    size: Value,
-    target_ahead: Value,
-    source_ahead: Value,
-    streams: Value,
-) -> None:
-    """`copy_run` that may stream. It prefetches even the last lines, in which no move starts: that costs 3 for 9."""
-
-    def move(streams: bool, offset: Value, unit: int) -> None:
-        address = emitter.add(source, offset)
-        emitter.prefetch(emitter.add(address, source_ahead))
-        emitter.write(emitter.add(target, offset), emitter.load(address, unit), streams, target_ahead)
-
-    with emitter.builder.if_else(streams) as (streamed, stored):
-        with streamed:
-            _every(emitter, size, LINE, partial(move, True))
-        with stored:
-            _in_lines(emitter, target, size, partial(move, False))
-            emitter.prefetch(emitter.add(emitter.add(target, target_ahead), emitter.add(size, -1)))
-    emitter.prefetch(emitter.add(emitter.add(source, source_ahead), emitter.add(size, -1)))
-
-
-copy_run_ahead = step(_copy_run_ahead)
-
-
-@step
-def copy_run_far_ahead(emitter: Emitter, _: None, *values: Value) -> None:
-    emitter.prefetching = Prefetch.FAR
-    _copy_run_ahead(emitter, None, *values)
+    in_lines(emitter, target, size, move)
 
 
 @step
@@ -201,55 +159,4 @@ def fill_run(
         repeated = emitter.shuffle(element, element, [lane % fill.width for lane in range(unit)])
         emitter.write(emitter.add(target, offset), repeated, False, ahead)
 
-    _by_size(emitter, size, fill.width, LINE, lambda offsets, _: offsets(move))
-
-
-def _in_lines(emitter: Emitter, target: Value, size: Value, move: Callable[[Value, int], None]) -> None:
-    """`_by_size`, but the inner moves of a long run start on the target's lines, which saves up to a fifth."""
-    builder, word = emitter.builder, size.type
-    with builder.if_else(builder.icmp_signed(">=", size, word(MEMCPY_FROM))) as (long, short):
-        with long:
-            second, last = builder.sub(word(LINE), builder.urem(target, word(LINE))), emitter.add(size, -LINE)
-            move(word(0), LINE)
-            _every(emitter, last, LINE, move, start=second)
-            move(last, LINE)
-        with short:
-            _by_size(emitter, size, 1, LINE, lambda offsets, _: offsets(move))
-
-
-def _by_size(emitter: Emitter, size: Value, least: int, widest: int, write: Callable[[Offsets, bool], None]) -> None:
-    """Branch on `size`, for the largest unit that fits. `write` emits each branch, and is told if it is one move."""
-    builder, word = emitter.builder, size.type
-    done = builder.append_basic_block()
-
-    def branch(comparison: str, unit: int, offsets: Callable[[int, Callable[[Value, int], None]], None]) -> None:
-        with builder.if_then(builder.icmp_signed(comparison, size, word(unit))):
-            write(partial(offsets, unit), offsets is once)
-            builder.branch(done)
-
-    def once(unit: int, move: Callable[[Value, int], None]) -> None:
-        move(word(0), unit)
-
-    def overlapping(unit: int, move: Callable[[Value, int], None]) -> None:
-        last = emitter.add(size, -unit)
-        _every(emitter, last, unit, move) if unit == widest else once(unit, move)
-        move(last, unit)
-
-    unit = widest
-    while unit >= least:
-        if unit > least:
-            branch(">" if unit <= 16 else ">=", unit, overlapping)
-        if unit <= 16:
-            branch("==", unit, once)
-        unit //= 2
-    builder.branch(done)
-    builder.position_at_end(done)
-
-
-def _every(
-    emitter: Emitter, end: Value, unit: int, move: Callable[[Value, int], None], start: Value | None = None
-) -> None:
-    first = end.type(0) if start is None else start
-    with cgutils.for_range_slice(emitter.builder, first, end, end.type(unit)) as (offset, _):
-        emitter.keep_rolled()  # else it spills an address for each of eight moves, even where no run is that long
-        move(offset, unit)
+    by_size(emitter, size, fill.width, LINE, lambda offsets, _: offsets(move))
