@@ -130,6 +130,33 @@ def test_converted_runs_whose_rows_start_anywhere_in_a_line(rng, width, tuning):
     assert (np.concatenate(margins.margins) == FILLER).all()
 
 
+@pytest.mark.parametrize("rows", [np.s_[0], np.s_[0, ::-1], np.s_[::-1, :5]])
+def test_runs_of_up_to_a_few_lines_that_stay_in_the_cache(rng, rows):
+    margins = Margins(0, 4, 60, 1)
+    with eagerly(few_runs=0), plans() as found:
+        for width in range(33, 260):
+            x = random_array(rng, (3, 37, 4, width), "u1")[rows]
+            expected = [x[..., index, :] for index in (3, 0, 2)]
+            out = [margins(piece.size).reshape(piece.shape) for piece in expected]
+            assert_same(kernels.unpack(x, -2, indices=[3, 0, 2], out=out), expected)
+    assert {plan.recipe.name for plan in found} == {"memcpy runs"}
+    assert (np.concatenate(margins.margins) == FILLER).all()
+
+
+@pytest.mark.parametrize("rows", [np.s_[0], np.s_[0, ::-1], np.s_[::-1, :9]])
+@pytest.mark.parametrize("longest", [130, 300])
+def test_unequal_runs_of_every_size_are_taken_in_strips(rng, rows, longest):
+    sizes = [*rng.permutation(longest).tolist(), 5000]
+    x, margins = random_array(rng, (3, 37, sum(sizes)), "u1")[rows], Margins(0, 4, 60, 1)
+    expected = np.split(x, np.cumsum(sizes)[:-1], -1)
+    out = [margins(piece.size).reshape(piece.shape) for piece in expected]
+    with eagerly(few_runs=0), plans() as found:
+        assert_same(kernels.split(x, sizes=sizes, axis=-1, out=out), expected)
+        assert_same(kernels.concat(out, -1, out=margins(x.size).reshape(x.shape)), x)
+    assert {plan.recipe.name for plan in found} == {"memcpy runs"}
+    assert (np.concatenate(margins.margins) == FILLER).all()
+
+
 @pytest.mark.parametrize("width", [255, 256, 700, 2047, 2048])
 @pytest.mark.parametrize("count", [1, 2, 3, 21])
 def test_middling_runs_that_stay_in_the_cache(rng, width, count):

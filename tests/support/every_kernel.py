@@ -284,6 +284,8 @@ KERNELS = {
     "elements-wide": (by_rival(view("V16", (9,), lambda x: x[::-1, ::2].T)), ELEMENTS, lambda plan: plan.width == 16),
     "long-runs-under-a-line": (pieces("V40", 3), LONG, lambda plan: plan.width == 40),
     "long-runs-lines": (pieces("V128", 2), LONG, lambda plan: plan.width == 128),
+    "long-runs-cached": (cached(pieces("V139", 3)), LONG, lambda plan: plan.width == 139 and not plan.streams),
+    "long-runs-ragged": (cached(ragged((3, 7, 16, 33, 64, 600))), LONG, lambda plan: not plan.streams),
     "long-runs": (pieces("V601", 2), LONG, lambda plan: plan.width == 601),
 }
 

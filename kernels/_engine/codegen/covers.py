@@ -58,6 +58,24 @@ def by_size(emitter: Emitter, size: Value, least: int, widest: int, write: Calla
     builder.position_at_end(done)
 
 
+def by_lines(emitter: Emitter, size: Value, most: int, write: Callable[[Offsets], None]) -> None:
+    """`by_size` for a line up to `most` bytes, with a branch for each number of moves, and so no loop."""
+    builder, word = emitter.builder, size.type
+    done = builder.append_basic_block()
+
+    def lines(last: int, move: Callable[[Value, int], None]) -> None:
+        for offset in range(0, last, LINE):
+            move(word(offset), LINE)
+        move(emitter.add(size, -LINE), LINE)
+
+    for last in reversed(range(0, most, LINE)):
+        with builder.if_then(builder.icmp_signed(">", size, word(last))):
+            write(partial(lines, last))
+            builder.branch(done)
+    builder.branch(done)
+    builder.position_at_end(done)
+
+
 def every(
     emitter: Emitter, end: Value, unit: int, move: Callable[[Value, int], None], start: Value | None = None
 ) -> None:

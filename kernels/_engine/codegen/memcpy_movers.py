@@ -2,30 +2,35 @@
 
 from typing import Any
 
-from ..plan.recipes import INLINE_BELOW, LINE, MEMCPY_FROM
+from ..plan.recipes import FEW_LINES, INLINE_BELOW, LINE, MEMCPY_FROM
 from .jit import helper
-from .memcpy_steps import copy_run_ahead, copy_run_far_ahead
+from .memcpy_steps import copy_across, copy_down, copy_run_ahead, copy_run_far_ahead
 from .pointers import memcpy
 from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, run_at, sheet_at
+
+STRIP_BYTES, MOST_STRIP_ROWS = 1 << 10, 32  # of a piece, on average: half or twice as much is slower
 
 
 def long_runs(block: Any) -> None:
     """Unpack as the textbook has it: outer_size x num_split runs of copy_size, read once and in order."""
     outer_size, num_split, streams = block.rows, block.count, block.streams != 0
     runs, first = block.runs, run_at(block.runs)
-    longest = _longest(runs, num_split)
+    longest, total = _sizes(runs, num_split)
     rows_ahead = 2 + AHEAD // max(longest, num_split * max(LINE, first.size))
     pieces_ahead = 1 + AHEAD // max(LINE, first.size)
     by_rows = outer_size > rows_ahead and block.sheet_count == 1
     looks_on = block.is_brief or block.sheet_count == 1
     next_source, next_target = (block.next_source, block.next_target) if looks_on else (0, 0)
-    short_below = MEMCPY_FROM if streams else MEMCPY_FROM // 2
+    short_below = MEMCPY_FROM if streams else FEW_LINES
     ahead = next_source * first.source_times, next_target * first.target_times
     if by_rows:
         ahead = rows_ahead * first.source_step, rows_ahead * first.target_step
-    if not streams and first.size < short_below and _are_alike(runs, num_split):
-        _like_runs(block, *ahead)
+    if not streams and total < num_split * FEW_LINES:
+        if longest >= LINE and _are_alike(runs, num_split):
+            _like_runs(block, *ahead)
+        else:
+            _strips(block, total // num_split, rows_ahead if by_rows else 0, next_source, next_target)
         return
     if not streams and longest < block.inline_below and (num_split == 1 or block.sheet_count > 1):
         for piece in range(num_split):  # a block of sheets is small, so it can be taken a piece at a time
@@ -94,34 +99,52 @@ def _are_alike(runs: int, count: int) -> bool:
 
 
 @helper
-def _longest(runs: int, count: int) -> int:
-    longest = 0
+def _sizes(runs: int, count: int) -> tuple[int, int]:
+    """Of the longest run, and of a whole row."""
+    longest = total = 0
     for piece in range(count):
-        longest = max(longest, run_at(runs + piece * RUN_BYTES).size)
-    return longest
+        size = run_at(runs + piece * RUN_BYTES).size
+        longest, total = max(longest, size), total + size
+    return longest, total
 
 
 @helper
 def _like_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
-    """Runs of a few lines, all of one size. Choosing a way for each would add a fifth to their time."""
-    runs, rows, count, first = block.runs, block.rows, block.count, run_at(block.runs)
-    size, source_step, target_step = first.size, first.source_step, first.target_step
+    """Runs of a few lines, all of one size. Choosing a way for each would add up to two thirds to their time."""
+    first = run_at(block.runs)
+    shape, steps = (block.runs, block.count, block.rows, first.size), (first.target_step, first.source_step)
     for index in range(block.sheet_count):
         sheet = sheet_at(block.sheets + index * SHEET_BYTES)
-        for row in range(rows):
-            source_shift = sheet.source * first.source_times + row * source_step
-            target_shift = sheet.target * first.target_times + row * target_step
+        shifts = sheet.target * first.target_times, sheet.source * first.source_times
+        copy_across(None, (*shape, *shifts, *steps, target_ahead, source_ahead))
+
+
+@helper
+def _strips(block: Any, mean_run: int, rows_ahead: int, next_source: int, next_target: int) -> None:
+    """Unequal or tiny runs, a few rows of each piece at a time. They prefetch the next block if no `rows_ahead`."""
+    runs, rows, count = block.runs, block.rows, block.count
+    height = min(MOST_STRIP_ROWS, STRIP_BYTES // max(1, mean_run))
+    rows_ahead = max(rows_ahead, height) if rows_ahead else 0
+    for index in range(block.sheet_count):
+        if index:
+            _move_to_sheet(block, index)
+        for row in range(0, rows, height):
             for piece in range(count):
                 run = run_at(runs + piece * RUN_BYTES)
                 if run.target == NOWHERE:
                     continue
-                target, source = run.target + target_shift, run.source + source_shift
-                copy_run_far_ahead(None, (target, source, size, target_ahead, source_ahead, False))
+                steps = run.target_step, run.source_step
+                start = run.target + row * run.target_step, run.source + row * run.source_step
+                if rows_ahead:
+                    ahead = rows_ahead * run.target_step, rows_ahead * run.source_step
+                else:
+                    ahead = next_target * run.target_times, next_source * run.source_times
+                copy_down(None, (min(height, rows - row), run.size, *start, *steps, *ahead))
 
 
 @helper
 def _lone_runs(block: Any, run: Any, source_ahead: int, target_ahead: int) -> None:
-    """Likewise the longer runs of a single piece. They prefetch into the first cache, so not a whole block ahead."""
+    """The longer runs of a single piece. They prefetch into the first cache, so not a whole block ahead."""
     rows, count = block.rows, block.sheet_count
     size, source_step, target_step = run.size, run.source_step, run.target_step
     sheets_ahead = min(count, 1 + AHEAD // (rows * size))

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 LINE = 64  # bytes in a cache line: what a mover tries to write at a time
 CHUNK = 16  # shuffles that stay within each 16 bytes of a register are the cheapest on every CPU
 LONG_RUN = LINE // 2  # from here runs are best taken row by row: 2 to 4, where piece by piece costs 4 to 10
+FEW_LINES = 4 * LINE  # for a shorter run, choosing how to copy it takes about as long as doing so
 MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves that prefetch
 SHORT_TARGET_ROW = 2 << 10  # bytes between gaps: the CPU follows a longer one by itself
 INLINE_BELOW = 64 * LINE  # no longer run is stored by inline moves
