@@ -59,19 +59,20 @@ def by_size(emitter: Emitter, size: Value, least: int, widest: int, write: Calla
 
 
 def by_lines(emitter: Emitter, size: Value, most: int, write: Callable[[Offsets], None]) -> None:
-    """`by_size` for a line up to `most` bytes, with a branch for each number of moves, and so no loop."""
+    """`by_size` for half a line up to `most` bytes, with a branch for each number of moves, and so no loop."""
     builder, word = emitter.builder, size.type
     done = builder.append_basic_block()
 
-    def lines(last: int, move: Callable[[Value, int], None]) -> None:
-        for offset in range(0, last, LINE):
-            move(word(offset), LINE)
-        move(emitter.add(size, -LINE), LINE)
+    def moves(unit: int, count: int, move: Callable[[Value, int], None]) -> None:
+        for index in range(count - 1):
+            move(word(index * unit), unit)
+        move(emitter.add(size, -unit), unit)
 
-    for last in reversed(range(0, most, LINE)):
-        with builder.if_then(builder.icmp_signed(">", size, word(last))):
-            write(partial(lines, last))
+    for count in range(most // LINE, 0, -1):
+        with builder.if_then(builder.icmp_signed(">=", size, word(max(LINE, (count - 1) * LINE + 1)))):
+            write(partial(moves, LINE, count))
             builder.branch(done)
+    write(partial(moves, LINE // 2, 2))
     builder.branch(done)
     builder.position_at_end(done)
 

@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from ..plan.recipes import FEW_LINES, INLINE_BELOW, LINE, MEMCPY_FROM
+from ..plan.recipes import FEW_LINES, INLINE_BELOW, LINE, LONG_RUN, MEMCPY_FROM
 from .jit import helper
 from .memcpy_steps import copy_across, copy_down, copy_run_ahead, copy_run_far_ahead
 from .pointers import memcpy
 from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, run_at, sheet_at
 
-STRIP_BYTES, MOST_STRIP_ROWS = 1 << 10, 32  # of a piece, on average: half or twice as much is slower
+FEW_PIECES = 4  # more of under a line each take up to twice as long in strips, from memory
+STRIP_BYTES, STRIPS_BYTES = 1 << 10, 4 << 10  # of a piece, and of all. Memory is slower if taken further out of order
+SHORT_STRIP_ROWS, MOST_STRIP_ROWS = 8, 32
 
 
 def long_runs(block: Any) -> None:
@@ -27,10 +29,10 @@ def long_runs(block: Any) -> None:
     if by_rows:
         ahead = rows_ahead * first.source_step, rows_ahead * first.target_step
     if not streams and total < num_split * FEW_LINES:
-        if longest >= LINE and _are_alike(runs, num_split):
+        if longest >= (LINE if num_split <= FEW_PIECES else LONG_RUN) and _are_alike(runs, num_split):
             _like_runs(block, *ahead)
         else:
-            _strips(block, total // num_split, rows_ahead if by_rows else 0, next_source, next_target)
+            _strips(block, max(1, total), rows_ahead if by_rows else 0, next_source, next_target)
         return
     if not streams and longest < block.inline_below and (num_split == 1 or block.sheet_count > 1):
         for piece in range(num_split):  # a block of sheets is small, so it can be taken a piece at a time
@@ -120,10 +122,10 @@ def _like_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
 
 
 @helper
-def _strips(block: Any, mean_run: int, rows_ahead: int, next_source: int, next_target: int) -> None:
+def _strips(block: Any, row_bytes: int, rows_ahead: int, next_source: int, next_target: int) -> None:
     """Unequal or tiny runs, a few rows of each piece at a time. They prefetch the next block if no `rows_ahead`."""
     runs, rows, count = block.runs, block.rows, block.count
-    height = min(MOST_STRIP_ROWS, STRIP_BYTES // max(1, mean_run))
+    height = min(MOST_STRIP_ROWS, STRIP_BYTES * count // row_bytes, max(SHORT_STRIP_ROWS, STRIPS_BYTES // row_bytes))
     rows_ahead = max(rows_ahead, height) if rows_ahead else 0
     for index in range(block.sheet_count):
         if index:

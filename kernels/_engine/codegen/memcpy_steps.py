@@ -52,7 +52,7 @@ def copy_run_far_ahead(emitter: Emitter, _: None, *values: Value) -> None:
 
 @step
 def copy_across(emitter: Emitter, _: None, runs: Value, count: Value, rows: Value, size: Value, *pairs: Value) -> None:
-    """Row by row, `count` runs that are all of one `size`, from a line to a few. `pairs` are as in `copy_down`."""
+    """Row by row, `count` runs that are all of one `size`, half a line to a few. `pairs` are as in `copy_down`."""
     builder, word, emitter.prefetching = emitter.builder, size.type, Prefetch.FAR
     first, steps, ahead = map(_Sides, pairs[::2], pairs[1::2])
 
