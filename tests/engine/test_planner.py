@@ -249,9 +249,9 @@ def test_runs_of_half_a_line_are_taken_row_by_row(planned, run, kernel):
     assert [plan.recipe.name for plan in planned] == [kernel] * 2
 
 
-@pytest.mark.parametrize(("narrow", "kernel"), [(1, "short runs"), (8, "memcpy runs")])
-def test_ragged_pieces_go_by_their_median(planned, narrow, kernel):
-    kernels.split(np.empty((300, 20 * narrow + 400), "f4"), sizes=[narrow] * 20 + [400], axis=1)
+@pytest.mark.parametrize(("narrow", "kernel"), [(1, "short runs"), (2, "memcpy runs")])
+def test_ragged_pieces_go_by_their_mean(planned, narrow, kernel):
+    kernels.split(np.empty((3000, 20 * narrow + 30), "f4"), sizes=[narrow] * 20 + [30], axis=1)
     assert names(planned) == {kernel}
 
 
@@ -389,13 +389,6 @@ def test_many_pieces_of_a_large_move_take_turns_only_in_very_short_stretches(cou
     ):
         kernels.pack([np.empty((90, row), "f4")[:, ::-1] for _ in range(count)], 1)
     assert [one.banded for one in found] == [banded]
-
-
-@pytest.mark.parametrize(("rows", "prefetch"), [(5000, Prefetch.NEAR), (50_000, Prefetch.NONE)])
-def test_a_wide_piece_among_narrow_ones_is_left_to_the_cpu_in_a_large_move(planned, rows, prefetch):
-    with mock.patch.object(machine, "cache_bytes", lambda: 32 << 20):
-        kernels.split(np.empty((rows, 56), "f4"), sizes=[1] * 6 + [50], axis=1, parallel=False)
-    assert planned[0].recipe.prefetch is prefetch
 
 
 @pytest.mark.parametrize(("run", "kernel"), [(48, "short runs"), (200, "short runs"), (300, "memcpy runs")])

@@ -263,7 +263,11 @@ KERNELS = {
         lambda plan: plan.blocks.sheets,
     ),
     "short-runs-transposed": (into_gaps("u4", 13), SHORT, lambda plan: plan.grid.rows.size == 13),
-    "short-runs-ragged": (ragged((1, 2, 7, 13, 0, 30, 70)), SHORT, lambda plan: plan.grid.pieces.size == 6),
+    "short-runs-ragged": (
+        ragged((1, 2, 7, 0, 1, 2, 1, 13, 1, 3, 1, 70)),
+        SHORT,
+        lambda plan: plan.grid.pieces.size == 11,
+    ),
     "short-runs-converting": (
         view("f4", (3,), lambda x: x, to="u1", mean=3),
         SHORT,

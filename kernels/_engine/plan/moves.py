@@ -26,7 +26,6 @@ class Listed(NamedTuple):
     spacing: Spacing
     length: int  # the sum of their lengths
     spans: tuple[tuple[int, int], ...] = ()  # the start and the length of each, if they are ragged and few
-    median: int = 1  # of their lengths
 
 
 class Move(NamedTuple):

@@ -59,7 +59,7 @@ def general_plan(move: Move, setting: Setting) -> Plan:
     streams = setting.target_outgrows_cache if repeats_source(axes) else setting.outgrows_cache
     streams = streams and run >= LINE
     sparse = prefetching.is_sparse(move, axes, width) or prefetching.gaps_fill_cache(move, axes, width, setting)
-    recipe, grid = runs.best(move._replace(cast=cast), axes, width, run, streams, sparse, setting)
+    recipe, grid = runs.best(move._replace(cast=cast), axes, run, streams, sparse, setting)
     return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, run, setting, sparse), streams)
 
 

@@ -146,9 +146,7 @@ def _is_one_long_row(grid: Grid, run: int) -> bool:
 
 
 def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> bool:
-    """Unaided, the wide pieces of a large block cost 1.2 for 1.9, and a lone piece with small gaps 2.0 for 2.9."""
-    if move.spacing is Spacing.RAGGED and CHUNK <= mean_run < LINE and setting.looks_past_blocks:
-        return True
+    """Unaided, a lone piece with small gaps costs 2.0 for 2.9."""
     if setting.written < setting.tuning.compile_from:  # a small move repays no further kernel
         return False
     if _is_one_long_row(grid, mean_run):
@@ -158,7 +156,7 @@ def _cpu_follows(move: Move, grid: Grid, mean_run: int, setting: Setting) -> boo
         return True
     if fills_lines and mean_run == 8 and abs(grid.rows.source) >= LINE // 2 and setting.fits_cache_easily:
         return True  # prefetches add up to a half
-    if mean_run == CHUNK and move.spacing is not Spacing.RAGGED:  # one for each adds up to 80%
+    if mean_run == CHUNK:  # one for each adds up to 80%
         is_long = grid.rows.size > (blocks.SHORT_ROWS if fills_lines else blocks.CACHED_ROWS)
         is_close = grid.rows.widest_stride <= 2 * CHUNK and setting.fits_cache_easily
         return is_long or is_close or repeats_source(move.axes) or not setting.looks_past_blocks

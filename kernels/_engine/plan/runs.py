@@ -6,26 +6,28 @@ import math
 from . import blocks, prefetching
 from .axes import SHORT_AXIS, Axis, Grid, grids, has_values, is_widely_stepped, lengthen
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LONG_RUN, MEMCPY_FROM, LongRuns, ShortRuns, target_size
+from .recipes import CHUNK, FEW_LINES, LINE, LONG_RUN, MEMCPY_FROM, LongRuns, ShortRuns, target_size
 from .weaves import LONG_STRETCH
 
+LONG_RAGGED_RUN = 12  # bytes on average: from here strips take 0.5 to 1 of the time of whole pieces
 SHEET_ROWS = 4  # fewer do not repay their loop
 FAR_ROWS = 4 << 10  # bytes apart in the target: a sheet of just a few such rows takes up to 1.6 times as long
 
 
 def best(
-    move: Move, axes: list[Axis], width: int, run: int, streams: bool, sparse: bool, setting: Setting
+    move: Move, axes: list[Axis], run: int, streams: bool, sparse: bool, setting: Setting
 ) -> tuple[ShortRuns | LongRuns, Grid]:
-    """`axes` are merged, and runs are `run` bytes of source on average, or `width` in a piece of length 1."""
+    """`axes` are merged, and runs are `run` bytes of source on average."""
     listed = move.listed
-    if axes and not (axes[0].source or listed or move.cast or streams) and LONG_RUN <= run < 4 * LINE:
+    if axes and not (axes[0].source or listed or move.cast or streams) and LONG_RUN <= run < FEW_LINES:
         return ShortRuns(), Grid(Axis(), axes[0])  # a run that is repeated costs 0.4 to 1 so, and up to 3 row by row
     grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
     if others and not (move.cast or streams) and _has_few_pieces_apart(grid, run):
         grid, others = Grid(Axis(), grid.rows), []
     # A lone piece of a few lines a row takes 0.5 to 0.8 of the time if its way is not chosen anew for each row.
-    is_lone_and_short = grid.pieces.size == 1 and not others and run < 4 * LINE and not streams
-    if not move.cast and not is_lone_and_short and _has_long_runs(move, run, width, setting):
+    is_lone_and_short = grid.pieces.size == 1 and not others and run < FEW_LINES and not streams
+    is_long = run >= (LONG_RAGGED_RUN if move.spacing is Spacing.RAGGED else LONG_RUN)
+    if is_long and not move.cast and not is_lone_and_short:
         return LongRuns(), _turned(grid, others[0], run) if others else grid
     if run < LINE:
         grid = _grid_of_elements(move, axes, run, grid, others)
@@ -37,7 +39,7 @@ def best(
 def _has_few_pieces_apart(grid: Grid, run: int) -> bool:
     """Of a transposition, and with no line in common. One after another they take 0.6 to 0.9 of the time."""
     are_apart = abs(grid.pieces.source) >= run + LINE and grid.rows.source != 0
-    return LINE <= run < 4 * LINE and are_apart and grid.pieces.size <= 8 and grid.rows.size >= blocks.SHORT_ROWS
+    return LINE <= run < FEW_LINES and are_apart and grid.pieces.size <= 8 and grid.rows.size >= blocks.SHORT_ROWS
 
 
 def _grid_of_elements(move: Move, axes: list[Axis], run: int, grid: Grid, others: list[Grid]) -> Grid:
@@ -116,13 +118,6 @@ def _follows_its_target(move: Move, axes: list[Axis], run: int, unpack: Grid) ->
     streams = math.prod(axis.size for axis in axes[:place])  # in the source
     shares_lines = abs(pieces.target) <= streams * LINE
     return shares_lines and streams <= SHORT_AXIS and (streams > 2 or abs(pieces.target) >= LINE)
-
-
-def _has_long_runs(move: Move, mean_run: int, width: int, setting: Setting) -> bool:
-    if not move.listed or move.spacing is not Spacing.RAGGED:
-        return mean_run >= LONG_RUN
-    # One wide piece can hide many narrow ones. In the cache those cost 4 taken row by row, and 1.5 piece by piece.
-    return mean_run >= LINE and (width * move.listed.median >= CHUNK or setting.outgrows_cache)
 
 
 def _makes_sheets(move: Move, grid: Grid, run: int) -> bool:

@@ -85,8 +85,7 @@ def ragged(first: Transfer, shifts: np.ndarray, starts: np.ndarray, joins: bool)
     filled = shifts["length"] > 0
     pieces, lengths = shifts[filled], shifts["length"][filled]
     spans = tuple(zip(starts[filled].tolist(), lengths.tolist())) if len(pieces) <= FEW_RAGGED else ()
-    median = int(np.sort(lengths)[(len(lengths) - 1) // 2])
-    listed = Listed(Axis(len(pieces)), joins, Spacing.RAGGED, int(lengths.sum()), spans, median)
+    listed = Listed(Axis(len(pieces)), joins, Spacing.RAGGED, int(lengths.sum()), spans)
     return first._replace(move=first.move._replace(listed=listed), pieces=pieces)
 
 
