@@ -315,6 +315,16 @@ def test_many_short_pieces_are_taken_in_sheets(rng, shape, axes, dtype):
     assert found[0].blocks.sheets
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize("columns", [np.s_[:], np.s_[:999], np.s_[::-1], np.s_[1::2], np.s_[:70]])
+def test_tiles_whose_rows_and_targets_collide(rng, dtype, columns):
+    x, margins = random_array(rng, (2048, 1024), dtype)[:, columns].T, Margins(16)
+    with eagerly():
+        assert_same(kernels.copy(x, out=margins(x.nbytes).view(dtype).reshape(x.shape)), x)
+    assert (np.concatenate(margins.margins) == FILLER).all()
+
+
 def test_tiles_step_over_gaps_that_are_no_whole_elements(rng):
     column = random_array(rng, (70, 90), "u2,u1")["f0"]
     with plans() as found:

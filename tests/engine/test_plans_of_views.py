@@ -185,6 +185,22 @@ def test_tiles_in_narrow_registers_write_whole_lines_only_if_they_must(width, ve
     assert recipe.tiled and recipe.target_bytes == piece_bytes
 
 
+@pytest.mark.parametrize(
+    ("shape", "dtype", "read", "written"),
+    [
+        ((1024, 1100), "u2", 16, 64),
+        ((1024, 1024), "u2", 64, 64),
+        ((1000, 1024), "u2", 16, 32),
+        ((1000, 1024), "u1", 64, 32),
+        ((2048, 1024), "u1", 64, 64),
+        ((65_536, 13), "u2", 26, 64),
+    ],
+)
+def test_small_elements_take_whole_lines_on_a_side_that_collides(shape, dtype, read, written):
+    recipe = dense_copy_plan(np.empty(shape, dtype).T).recipe
+    assert (recipe.row_bytes, recipe.target_bytes) == (read, written)
+
+
 @pytest.mark.parametrize(("rows", "pieces"), [(512, 6), (500, 12)])
 def test_a_dozen_colliding_targets_are_taken_in_halves_beside_narrow_registers(rows, pieces):
     move = Move((Axis(rows, 128 * 12, 128), Axis(12, 128, 128 * rows)), 128)

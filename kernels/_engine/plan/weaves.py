@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from .axes import SHORT_AXIS, Axis, Grid, fold, grids, has_values, narrowed, offsets
-from .blocks import SHEETS_BELOW, WIDE_ELEMENT, has_short_pieces
+from .blocks import CACHE_WAYS, SHEETS_BELOW, WIDE_ELEMENT, has_short_pieces
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
 
@@ -179,9 +179,15 @@ def _step(move: Move, grid: Grid, widths: tuple[int, ...], vector: int) -> tuple
     return 0, 0
 
 
-def _shortens_steps(move: Move, setting: Setting) -> bool:
-    """Whole lines of many pieces spill narrow registers, and only streaming needs them."""
-    return setting.vector < LINE and not setting.outgrows_cache and not move.cast
+def _shortens_steps(move: Move, grid: Grid, width: int, setting: Setting) -> bool:
+    """Whole lines of many pieces spill narrow registers. Only streaming and crowded targets need them."""
+    needs_lines = setting.outgrows_cache or _evicts_half_written_lines(grid, width)
+    return setting.vector < LINE and not needs_lines and not move.cast
+
+
+def _evicts_half_written_lines(grid: Grid, width: int) -> bool:
+    """Targets in one set of the cache, as separate arrays often are. Half lines then take up to twice as long."""
+    return width <= 2 and not grid.joins and grid.pieces.size > CACHE_WAYS and grid.pieces.target % 2048 == 0
 
 
 def _shortened(grid: Grid, width: int, rows: int, vector: int) -> tuple[int, int]:
@@ -204,7 +210,7 @@ def _shuffle(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | No
         starts, widths = tuple(index * lane for index in range(count)), (width,) * count
         widest_row = width * (FEW_PIECES if width.bit_count() == 1 else FEW_PIECES // 2)
     rows, vector = _step(move, grid, widths, setting.shuffle_vector(pitch, *widths, *starts))
-    if _shortens_steps(move, setting) and set(widths) == {width} and rows * sum(widths) > 6 * LINE:
+    if _shortens_steps(move, grid, width, setting) and set(widths) == {width} and rows * sum(widths) > 6 * LINE:
         rows, vector = _shortened(grid, width, rows, vector)
     weave = Weave(
         joins=grid.joins,
@@ -232,8 +238,8 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     if _has_few_stepped_pieces(count, abs(lane), width) and not move.listed:
         return None
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
-    lanes, most = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES
-    if _shortens_steps(move, setting):
+    lanes, most, tile_bytes = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES, 32 * LINE
+    if _shortens_steps(move, grid, width, setting):
         rows, vector = _shortened(grid, width, rows, vector)
         most = 4 if width == 3 and not grid.joins else most
     spills = setting.vector < LINE and width in (2, 4) and rows >= TILE_LANES  # which adds up to a fifth
@@ -241,13 +247,15 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     rows_collide = (grid.folded_rows[0].source if grid.folded_rows else pitch) % 1024 == 0
     if pitch % 1024 == 0 and width <= 2 and grid.joins:  # costs 1.5 to 2.5 from memory, not 3 to 10
         most, rows, vector = LINE, min(rows, 32 // width), min(vector, 32)
+    elif rows_collide and _reads_whole_lines(move, grid, width, setting):
+        most, tile_bytes = LINE, 64 * LINE
     elif rows_collide and width == 1:
         most = 2 * TILE_LANES
     elif spills and not (rows_collide and setting.outgrows_cache):
         most = TILE_LANES // 2
     if width.bit_count() > 1:  # padding spills registers: elements of 6 bytes cost 2.3 by eights, and 1.6 by fours
         most = min(most, max(2, LINE // 2 // power_of_two_above(width)))
-    lanes = min(lanes, most, LINE // power_of_two_above(abs(lane)), 32 * LINE // (rows * width))
+    lanes = min(lanes, most, LINE // power_of_two_above(abs(lane)), tile_bytes // (rows * width))
     if lanes < 2 or lanes * width < 4:
         return None
     starts = tuple(index * abs(lane) for index in range(power_of_two_below(lanes)))
@@ -262,6 +270,12 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         folds_rows=bool(grid.folded_rows),
         skips=move.spacing is Spacing.SKIPPING,
     )
+
+
+def _reads_whole_lines(move: Move, grid: Grid, width: int, setting: Setting) -> bool:
+    """Of colliding rows. Its spills then act as a stage, and save up to a quarter. That was measured only with AVX2."""
+    pays = width == 1 or _evicts_half_written_lines(grid, width)
+    return pays and setting.vector == LINE // 2 and not move.cast
 
 
 def _has_few_stepped_pieces(count: int, step: int, width: int) -> bool:
