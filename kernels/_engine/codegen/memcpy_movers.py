@@ -10,8 +10,9 @@ from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, run_at, sheet_at
 
 FEW_PIECES = 4  # more of under a line each take up to twice as long in strips, from memory
-STRIP_BYTES, STRIPS_BYTES = 1 << 10, 4 << 10  # of a piece, and of all. Memory is slower if taken further out of order
-SHORT_STRIP_ROWS, MOST_STRIP_ROWS = 8, 32
+STRIP_BYTES, MOST_STRIP_ROWS = 1 << 10, 32  # of an average piece
+# The strips of all pieces should span little, since memory is slower out of order. But a strip must repay its start.
+SPAN_BYTES, REPAYING_ROWS = 4 << 10, 8
 
 
 def long_runs(block: Any) -> None:
@@ -125,7 +126,7 @@ def _like_runs(block: Any, source_ahead: int, target_ahead: int) -> None:
 def _strips(block: Any, row_bytes: int, rows_ahead: int, next_source: int, next_target: int) -> None:
     """Unequal or tiny runs, a few rows of each piece at a time. They prefetch the next block if no `rows_ahead`."""
     runs, rows, count = block.runs, block.rows, block.count
-    height = min(MOST_STRIP_ROWS, STRIP_BYTES * count // row_bytes, max(SHORT_STRIP_ROWS, STRIPS_BYTES // row_bytes))
+    height = min(MOST_STRIP_ROWS, STRIP_BYTES * count // row_bytes, max(REPAYING_ROWS, SPAN_BYTES // row_bytes))
     rows_ahead = max(rows_ahead, height) if rows_ahead else 0
     for index in range(block.sheet_count):
         if index:
