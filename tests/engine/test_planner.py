@@ -429,14 +429,14 @@ def test_tiles_of_wide_elements_prefetch_far_only_in_a_large_move(count, prefetc
     [
         (3, 1, 20, True, False),
         (3, 1, 40, True, True),
-        (3, 1, 20, False, True),
-        (3, 2, 20, True, True),
+        (3, 1, 20, False, False),
+        (3, 1, 30, False, True),
+        (3, 2, 30, True, False),
+        (3, 4, 20, True, True),
         (70, 1, 20, True, True),
     ],
 )
-def test_threads_store_a_few_planes_of_widened_bytes_until_they_fill_the_cache(
-    planes, read, megabytes, threaded, streams
-):
+def test_a_few_widened_planes_are_stored_until_they_fill_the_cache(planes, read, megabytes, threaded, streams):
     rows = (megabytes * 10**6 // (4 * planes * 512)) * 512 + 16
     cast = Cast(Number("unsigned", read), SINGLE, SINGLE)
     move = Move((Axis(rows, planes * read, 4), Axis(planes, read, 4 * rows)), read, cast)

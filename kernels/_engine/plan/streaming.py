@@ -3,18 +3,23 @@
 from .axes import SHORT_AXIS, Axis, Grid, grids
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, Weave
+from .recipes import CHUNK, LINE, Weave, source_size
 
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
 
 
 def stores_are_quicker(move: Move, axes: list[Axis], setting: Setting) -> bool:
-    """Bytes widen into a few planes of floats, on threads, which stream no faster than one: 0.5 to 0.7 of the time."""
+    """A widening move leaves most of the cache to its target, and then takes 0.5 to 0.9 of the time.
+
+    Threads stream no faster than one, so they gain until the target fills it. Many targets gain nothing.
+    """
     cast, listed = move.cast, move.listed
-    if not (cast and cast.target.size >= 4 * cast.source.size and setting.threaded and setting.vector < LINE):
+    if not (cast and cast.target.size > cast.source.size and setting.vector < LINE):
         return False
     grid = grids(axes, listed and listed.axis, bool(listed and listed.joins))[0]
-    return grid.pieces.size <= SHORT_AXIS and not grid.joins
+    has_many_targets = not grid.joins and min(grid.pieces.size, grid.rows.size) > SHORT_AXIS
+    fits = setting.written + source_size(setting.written, cast) < setting.cache
+    return (setting.threaded or fits) and not has_many_targets
 
 
 def for_weave(grid: Grid, cut: Blocks, setting: Setting) -> bool:
