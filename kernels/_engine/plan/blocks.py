@@ -216,11 +216,16 @@ def sheet_offsets(sheets: Sequence[Loop]) -> np.ndarray:
     return found
 
 
+def targets_share_a_set(grid: Grid) -> bool:
+    """Of the first cache, and are more than it holds. Separate arrays count too, since they often do."""
+    return not grid.joins and grid.pieces.size > CACHE_WAYS and grid.pieces.target % 2048 == 0
+
+
 def _targets_at_a_time(grid: Grid, run: int, setting: Setting) -> int:
     """Many evict each other, as do those in one set of the cache, such as separate arrays: up to four times as long."""
     count = grid.pieces.size
-    crowded = count > 6 * CACHE_WAYS or grid.pieces.target % 2048 == 0
-    if not crowded or grid.joins or count <= CACHE_WAYS:
+    are_many = not grid.joins and count > 6 * CACHE_WAYS
+    if not (are_many or targets_share_a_set(grid)):
         return count
     if count >= 2 * CACHE_WAYS:
         return CACHE_WAYS

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from .axes import SHORT_AXIS, Axis, Grid, fold, grids, has_values, narrowed, offsets
-from .blocks import CACHE_WAYS, SHEETS_BELOW, WIDE_ELEMENT, has_short_pieces
+from .blocks import SHEETS_BELOW, WIDE_ELEMENT, has_short_pieces, targets_share_a_set
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
 
@@ -186,8 +186,8 @@ def _shortens_steps(move: Move, grid: Grid, width: int, setting: Setting) -> boo
 
 
 def _evicts_half_written_lines(grid: Grid, width: int) -> bool:
-    """Targets in one set of the cache, as separate arrays often are. Half lines then take up to twice as long."""
-    return width <= 2 and not grid.joins and grid.pieces.size > CACHE_WAYS and grid.pieces.target % 2048 == 0
+    """Steps of half a line then take up to twice as long."""
+    return width <= 2 and targets_share_a_set(grid)
 
 
 def _shortened(grid: Grid, width: int, rows: int, vector: int) -> tuple[int, int]:
