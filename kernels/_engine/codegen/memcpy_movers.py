@@ -9,7 +9,7 @@ from .pointers import memcpy
 from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, run_at, sheet_at
 
-FEW_PIECES = 4  # more of under a line each take up to twice as long in strips, from memory
+MOST_LIKE_STRIPS = 4  # more equal pieces of under a line take up to twice as long in strips, from memory
 STRIP_BYTES, MOST_STRIP_ROWS = 1 << 10, 32  # of an average piece
 # The strips of all pieces should span little, since memory is slower out of order. But a strip must repay its start.
 SPAN_BYTES, REPAYING_ROWS = 4 << 10, 8
@@ -30,7 +30,7 @@ def long_runs(block: Any) -> None:
     if by_rows:
         ahead = rows_ahead * first.source_step, rows_ahead * first.target_step
     if not streams and total < num_split * FEW_LINES:
-        if longest >= (LINE if num_split <= FEW_PIECES else LONG_RUN) and _are_alike(runs, num_split):
+        if longest >= (LINE if num_split <= MOST_LIKE_STRIPS else LONG_RUN) and _are_alike(runs, num_split):
             _like_runs(block, *ahead)
         else:
             _strips(block, max(1, total), rows_ahead if by_rows else 0, next_source, next_target)

@@ -11,7 +11,7 @@ from ..plan.recipes import CHUNK, FEW_LINES, LINE, Prefetch
 from .covers import Offsets, by_lines, by_size, every, in_lines
 from .emitter import Emitter, Value
 from .steps import step
-from .structs import RUN_BYTES, RUN_FIELDS
+from .structs import RUN, RUN_BYTES
 
 
 class _Sides(NamedTuple):
@@ -55,13 +55,14 @@ def copy_across(emitter: Emitter, _: None, runs: Value, count: Value, rows: Valu
     """Row by row, `count` runs that are all of one `size`, half a line to a few. `pairs` are as in `copy_down`."""
     builder, word, emitter.prefetching = emitter.builder, size.type, Prefetch.FAR
     first, steps, ahead = map(_Sides, pairs[::2], pairs[1::2])
+    places = [word((RUN.names or ()).index(side)) for side in _Sides._fields]
 
     def each_run(offsets: Offsets) -> None:
         with _each_row(emitter, rows, first, steps) as shifts:
             end = emitter.add(runs, count, RUN_BYTES)
             with cgutils.for_range_slice(builder, runs, end, word(RUN_BYTES)) as (run, _):
                 emitter.keep_rolled()
-                own = _Sides(*(emitter.word(run, word(RUN_FIELDS.index(side))) for side in _Sides._fields))
+                own = _Sides(*(emitter.word(run, place) for place in places))
                 with builder.if_then(cgutils.is_not_null(builder, own.target), likely=True):
                     _store_run(emitter, _Sides(*map(emitter.advance, own, shifts)), size, ahead, offsets)
 

@@ -22,8 +22,7 @@ BLOCK = record(
     "next_source next_target is_brief row_offsets lines inline_below"
 )
 # A ragged piece multiplies the offsets of sheets, and the way to the next block, by its length on its own side.
-RUN_FIELDS = "source", "target", "size", "source_step", "target_step", "source_times", "target_times"
-RUN = record(" ".join(RUN_FIELDS))
+RUN = record("source target size source_step target_step source_times target_times")
 SHEET = record("source target")
 LINES = record("source source_count target target_count")  # tables of offsets from the first run
 STAGE = record(  # a gather's Tables, and their lengths
