@@ -18,7 +18,7 @@ from ._arrays.door import (
     mark_written,
     wrap,
 )
-from ._arrays.dtypes import dtype_name
+from ._arrays.dtypes import dtype_name, torch_name
 from ._arrays.kind import Source, Target
 from ._arrays.lookup import common_kind
 from ._arrays.meanings import check_meanings
@@ -82,6 +82,7 @@ __all__ = [
     "sliced",
     "storage_order",
     "temporary_file",
+    "torch_name",
     "unwrapped",
     "view",
     "wrap",

@@ -8,7 +8,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from unweave.shapes._inside import Source, as_numbers, as_source, dtype_name, is_lazy
+from unweave.shapes._inside import Source, as_numbers, as_source, dtype_name, is_lazy, torch_name
 
 from .._call.arguments import known_length
 from .._call.request import Cut, Join, Request
@@ -19,7 +19,7 @@ def build(request: Request, sources: tuple[Source, ...], parallel: bool | None) 
     """One Dask array for each result of `request`. Nothing is computed."""
     if request.join is Join.FIELDS or request.cut is Cut.FIELDS:
         raise TypeError("fields of Dask arrays are not supported; index the records by name, or call .compute() first")
-    if dtype_name(request.dtype) != str(request.dtype):
+    if torch_name(request.dtype):
         raise TypeError(f"a Dask array cannot hold torch's {dtype_name(request.dtype)}; pass the tensor's .float()")
     if not request.count:
         return ()

@@ -7,7 +7,7 @@ from typing import Any, Protocol, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from unweave.shapes._inside import Dims, as_source, dtype_name, is_lazy, opaque
+from unweave.shapes._inside import Dims, as_source, dtype_name, is_lazy, opaque, torch_name
 
 from .._call.cache import Function
 from .._call.conversion import is_real, is_result_type
@@ -64,7 +64,7 @@ def unpack_fields(
     """
     source = _eager(records, "records")
     known = source.dtype.names
-    if known is None or dtype_name(source.dtype) != str(source.dtype):
+    if known is None or torch_name(source.dtype):
         raise TypeError(
             f"records has dtype {dtype_name(source.dtype)}; expected a structured one. Use unpack for an axis"
         )
@@ -179,7 +179,7 @@ def _packed(columns: dict[str, Any]) -> np.dtype:
         while column.shape[: len(shape)] != shape:
             shape = shape[:-1]
     for name, column in columns.items():
-        if dtype_name(column.dtype) != str(column.dtype) or column.dtype.kind == "T":
+        if torch_name(column.dtype) or column.dtype.kind == "T":
             raise TypeError(
                 f"columns[{name!r}] has dtype {dtype_name(column.dtype)}, which no field can have; convert it"
             )
