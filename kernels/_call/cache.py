@@ -1,5 +1,6 @@
 """Prepare each kind of call once. Two calls are of one kind only if the same checks would pass for both."""
 
+import collections
 import dataclasses
 import math
 import operator
@@ -12,11 +13,13 @@ import numpy as np
 from unweave.shapes._inside import Target, as_values
 
 from .._engine.codegen import jit
+from .._engine.plan import tuning
 from .._engine.runtime import survey
 from .._engine.runtime.survey import MIXED_DTYPES, NOT_ARRAYS, OTHER_ARGUMENTS, Group, group
-from . import targets
+from . import round_lengths, targets
 from .arguments import check_parallel
 from .converting import Converting
+from .families import Family, Member, has_family, outline
 from .prepared import Allocating, Prepared
 from .request import Request
 
@@ -28,6 +31,8 @@ MOST_FROZEN = 1 << 20  # elements in an argument
 PLAIN = {int, str, bool, range, type, type(None)}
 
 _calls: dict[Hashable, Prepared] = {}
+_families: dict[Hashable, Family] = {}
+_shapes_met: collections.Counter[Hashable] = collections.Counter()  # by the key of a family that is not yet founded
 _held_bytes = 0
 _dtype = operator.attrgetter("dtype")
 
@@ -54,8 +59,8 @@ class Function:
         return targets.fitted(request, group(outs, as_targets=True), is_one=out is not outs, name=self.out)
 
 
-def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prepared | None:
-    """The prepared call, an Allocating one if there is no `out`. None unless all the arrays are exact ndarrays."""
+def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prepared | Member | None:
+    """The prepared call, which has `results` if there is no `out`. None unless all the arrays are exact ndarrays."""
     outs: tuple = () if out is None else out if type(out) is tuple else (out,)
     signature = _sign(sources, outs, arguments)
     flags = signature[0]
@@ -69,21 +74,44 @@ def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prep
             key += (*map(_dtype, sources), *map(_dtype, outs))
         return _calls[key]
     except KeyError:
-        keeps = True
+        pass
     except (TypeError, ValueError):  # an argument that may change, is used up by a look, or is about to be refused
-        keeps = False
-    inputs = group(sources)
-    request = function.request(inputs, out, arguments)
-    call = Allocating(request, arguments[0], sources[0].dtype) if out is None else Prepared(request, arguments[0])
-    holds_strings = any(array.dtype.kind == "T" for array in sources[: 1 if inputs.one_dtype else None])
-    if keeps and jit.ENABLED and not holds_strings:  # a StringDType owns the text of its array
-        _keep(key, call, len(sources) + request.count, 2 * len(signature))
+        return _prepare(function, sources, out, arguments)
+
+    if not jit.ENABLED:
+        return _prepare(function, sources, out, arguments)
+    outlines = outline(sources[0]), outline(outs[0]) if outs else None
+    family_key = function, _sign((), (), arguments), key[2:], len(sources), outlines
+    family, recurs = _families.get(family_key), False
+    if family and out is None:
+        recurs = family.signatures.meet(signature) > 0
+        if not recurs and (member := family.member(sources)):
+            return member
+
+    call = _prepare(function, sources, out, arguments, recurs)
+    if any(array.dtype.kind == "T" for array in sources[: None if flags & MIXED_DTYPES else 1]):
+        return call  # a StringDType owns the text of its array
+    _keep(key, call, len(sources) + call.request.count, 2 * len(signature))
+    if family and out is not None and (member := family.member(sources)):
+        call.first_run = member.run
+    elif not family and has_family(call.request, sources, arguments[0]):
+        _shapes_met[family_key] += 1
+        if _shapes_met[family_key] >= tuning.current.family_from_shapes:
+            _families[family_key] = Family(call.request, sources, outs, arguments[0])
     return call
+
+
+def _prepare(function: Function, sources: tuple, out: Out, arguments: tuple, recurs: bool = False) -> Prepared:
+    request, parallel = function.request(group(sources), out, arguments), arguments[0]
+    return Allocating(request, parallel, sources[0].dtype, recurs) if out is None else Prepared(request, parallel)
 
 
 def forget() -> None:
     global _held_bytes
     _calls.clear()
+    _families.clear()
+    _shapes_met.clear()
+    round_lengths.forget()
     _held_bytes = 0
 
 

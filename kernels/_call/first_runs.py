@@ -11,18 +11,38 @@ from .._engine.runtime.schedule import Runner
 from .request import Request
 
 ANY_LENGTH_FROM = 64  # beyond this, another length seldom means another kernel
+MOST_BY_NUMPY = 32  # pieces, each of which costs it tens of microseconds
 COPY_NS_PER_BYTE = 0.1  # NumPy at its quickest
 PLANNED_NS_PER_BYTE = 0.06  # a copy on two threads
 FADES_TO = 0.99  # of a timing, at each call that is planned because of it: a slow spell must not count for ever
 
 
 @dataclasses.dataclass
-class _History:
-    """Of a family: calls of about one size that differ only in their long axes, as on clips or photographs."""
+class Pace:
+    """NumPy's, on calls of about one size that differ only in their long axes."""
 
-    was_planned: bool = False
     last_timing: float = COPY_NS_PER_BYTE
-    ns_per_byte: float = COPY_NS_PER_BYTE  # the better of NumPy's last two timings, since one may have met page faults
+    ns_per_byte: float = COPY_NS_PER_BYTE  # the better of its last two timings, since one may have met page faults
+
+    def run_if_quicker(self, by_numpy: Runner, written: int, fixed_ns: int, sources: tuple, targets: tuple) -> bool:
+        """Whether it ran. The engine would take `fixed_ns` before it moves a byte."""
+        if not 0 < written * (self.ns_per_byte - PLANNED_NS_PER_BYTE) < fixed_ns:
+            self.ns_per_byte = max(COPY_NS_PER_BYTE, FADES_TO * self.ns_per_byte)
+            return False
+        start = time.monotonic_ns()
+        by_numpy(sources, targets)
+        timing = max(COPY_NS_PER_BYTE, (time.monotonic_ns() - start) / written)
+        self.ns_per_byte, self.last_timing = min(timing, self.last_timing), timing
+        return True
+
+
+@dataclasses.dataclass
+class _History(Pace):
+    was_planned: bool = False
+
+
+def suits_numpy(request: Request, sources: tuple, target_count: int) -> bool:
+    return len(sources) * target_count * (1 if request.picks is None else len(request.picks)) <= MOST_BY_NUMPY
 
 
 def run_if_quicker(by_numpy: Runner, request: Request, sources: tuple, targets: tuple) -> bool:
@@ -32,14 +52,8 @@ def run_if_quicker(by_numpy: Runner, request: Request, sources: tuple, targets: 
         by_numpy(sources, targets)
         return True
     history = _history(_family(request, written, sources))
-    if not history.was_planned or not 0 < written * (history.ns_per_byte - PLANNED_NS_PER_BYTE) < tuned.planning_ns:
-        history.was_planned, history.ns_per_byte = True, max(COPY_NS_PER_BYTE, FADES_TO * history.ns_per_byte)
-        return False
-    start = time.monotonic_ns()
-    by_numpy(sources, targets)
-    timing = max(COPY_NS_PER_BYTE, (time.monotonic_ns() - start) / written)
-    history.ns_per_byte, history.last_timing = min(timing, history.last_timing), timing
-    return True
+    was_planned, history.was_planned = history.was_planned, True
+    return was_planned and history.run_if_quicker(by_numpy, written, tuned.planning_ns, sources, targets)
 
 
 def _family(request: Request, written: int, sources: tuple) -> Hashable:

@@ -1,5 +1,6 @@
 """A request as pairs of views, each to be copied from one to the other. NumPy can do that, and so can the engine."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from unweave.shapes._inside import as_numbers
 
+from .._engine.runtime.schedule import Runner
 from .conversion import Conversion, chunks, is_real, is_result_type, same_type
 from .request import Cut, Join, Request
 
@@ -47,23 +49,50 @@ class Pair(NamedTuple):
                 written[...] = as_numbers(read)
 
 
-def copy_by_numpy(request: Request, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> None:
-    """A pair takes five times as long as a plain split needs for a small piece, and twenty times a plain join."""
-    is_simple = request.join in (Join.STACK, Join.CONCAT) or request.spans is not None
-    is_plain = is_simple and request.conversion is None and request.picks is None
-    if not is_plain or any(array.dtype.kind == "V" for array in (*sources, *targets)):  # it would drop padding
-        for pair in all_pairs(request, sources, targets):
-            pair.copy()
-    elif request.spans is not None:
-        whole, before = sources[0].transpose(request.axes), (slice(None),) * request.axis
-        for target, (start, length) in zip(targets, request.spans.tolist()):
-            target[...] = whole[(*before, slice(start, start + length))]
-    elif request.join is Join.STACK:
-        stack = targets[0].transpose([request.axes.index(dim) for dim in range(len(request.axes))])
-        for index, source in enumerate(sources):
-            stack[index, ...] = source
-    else:
-        np.concatenate(sources, request.axis, out=targets[0], casting="unsafe")
+def numpy_runner(request: Request, arrays: tuple[np.ndarray, ...]) -> Runner:
+    """For sources and targets with the dtypes of these, and any lengths that fit.
+
+    A pair takes five times as long as a plain split needs for a small piece, and twenty times a plain join.
+    """
+    way = _in_pairs
+    is_plain = request.conversion is None and request.picks is None and request.dtype.kind != "V"
+    if is_plain and not any(array.dtype.kind == "V" for array in arrays):  # NumPy would drop their padding
+        way = PLAIN_WAYS.get((request.join, request.cut), way)
+    return functools.partial(way, request)
+
+
+def _in_pairs(request: Request, sources: tuple, targets: tuple) -> None:
+    for pair in all_pairs(request, sources, targets):
+        pair.copy()
+
+
+def _plain_copy(request: Request, sources: tuple, targets: tuple) -> None:
+    targets[0][...] = sources[0].transpose(request.axes)
+
+
+def _plain_split(request: Request, sources: tuple, targets: tuple) -> None:
+    assert request.spans is not None
+    whole, before = sources[0].transpose(request.axes), (slice(None),) * request.axis
+    for target, (start, length) in zip(targets, request.spans.tolist()):
+        target[...] = whole[(*before, slice(start, start + length))]
+
+
+def _plain_stack(request: Request, sources: tuple, targets: tuple) -> None:
+    stack = targets[0].transpose([*map(request.axes.index, range(len(request.axes)))])
+    for index, source in enumerate(sources):
+        stack[index, ...] = source
+
+
+def _plain_concat(request: Request, sources: tuple, targets: tuple) -> None:
+    np.concatenate(sources, request.axis, out=targets[0], casting="unsafe")
+
+
+PLAIN_WAYS = {
+    (Join.ONE, Cut.ONE): _plain_copy,
+    (Join.ONE, Cut.SPLIT): _plain_split,
+    (Join.STACK, Cut.ONE): _plain_stack,
+    (Join.CONCAT, Cut.ONE): _plain_concat,
+}
 
 
 def all_pairs(request: Request, sources: tuple, targets: tuple) -> list[Pair]:

@@ -7,21 +7,20 @@ from .._engine.runtime.program import Program
 from .._engine.runtime.schedule import Parallel, Runner
 from .._engine.runtime.survey import group
 from . import allocate, first_runs, lowering
-from .pairs import copy_by_numpy
+from .pairs import numpy_runner
 from .request import Cut, Request
 from .targets import check_apart
-
-MOST_BY_NUMPY = 32  # pieces, each of which costs it tens of microseconds
 
 
 class Prepared:
     """It holds no array. `request` says how many targets there are: one stack of pieces has `Cut.ONE`."""
 
-    def __init__(self, request: Request, parallel: Parallel) -> None:
+    def __init__(self, request: Request, parallel: Parallel, recurs: bool = False) -> None:
         self.request, self.parallel = request, None if parallel is None else bool(parallel)
         self._runner: Runner | None = None
         self._program: Program | None = None
-        self._has_run = False
+        self._has_run = recurs
+        self.first_run: Runner | None = None  # what its family offers
         self._safe_distances = b""
 
     def check_apart(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...], name: str) -> None:
@@ -40,8 +39,10 @@ class Prepared:
     def _warm_up(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> None:
         """A small call is planned only once it recurs, and gets kernels of its own only once they are due."""
         request, is_first, self._has_run = self.request, not self._has_run, True
-        pieces = len(sources) * len(targets) * (1 if request.picks is None else len(request.picks))
-        numpy_will_do = pieces <= MOST_BY_NUMPY and not self.parallel
+        if is_first and self.first_run:
+            self.first_run(sources, targets)
+            return
+        numpy_will_do = first_runs.suits_numpy(request, sources, len(targets)) and not self.parallel
         runner: Runner = self._by_numpy
         if is_first and numpy_will_do and first_runs.run_if_quicker(runner, request, sources, targets):
             return
@@ -55,14 +56,14 @@ class Prepared:
 
     def _by_numpy(self, sources: tuple, targets: tuple) -> None:
         if self.request.written:
-            copy_by_numpy(for_targets(self.request, targets), sources, targets)
+            numpy_runner(for_targets(self.request, targets), sources + targets)(sources, targets)
 
 
 class Allocating(Prepared):
     """A call with no `out`."""
 
-    def __init__(self, request: Request, parallel: Parallel, source_dtype: np.dtype) -> None:
-        super().__init__(request, parallel)
+    def __init__(self, request: Request, parallel: Parallel, source_dtype: np.dtype, recurs: bool) -> None:
+        super().__init__(request, parallel, recurs)
         self._allocate, self._keeps_dtype = allocate.allocator(request), request.dtype is source_dtype
         self._unstack = allocate.unstacker(request.shape) if request.cut is Cut.UNSTACK else None
 

@@ -54,6 +54,13 @@ class Request:
         return self.shape[0] if self.cut is Cut.UNSTACK else 1
 
     @property
+    def uses_axis(self) -> bool:
+        if self.fields:
+            return False
+        varies = self.conversion is not None and self.conversion.varies
+        return varies or self.picks is not None or self.join is not Join.ONE or self.cut is not Cut.ONE
+
+    @property
     def written(self) -> int:
         """Bytes in all the results."""
         if self.cut is Cut.FIELDS:

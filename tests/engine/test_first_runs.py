@@ -1,6 +1,7 @@
-"""Who runs a shape that has not come before. The clock is a fake one."""
+"""Who runs a shape that has not come before, until its family is founded. The clock is a fake one."""
 
 import itertools
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,7 +17,7 @@ FRAMES = 300_000
 
 @pytest.fixture
 def planned():
-    with as_shipped(), plans() as found:
+    with as_shipped(family_from_shapes=sys.maxsize), plans() as found:
         yield found
 
 

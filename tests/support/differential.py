@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 from oracle import assert_fresh, assert_same, assign_fields, converted, pieces_of, random_array, raw
-from tuned import as_if_large, as_shipped, eagerly, generally, rivals_only
+from tuned import as_if_large, as_shipped, eagerly, generally, in_families, in_round_lengths, rivals_only
 
 from unweave import kernels, shapes
 
@@ -21,8 +21,10 @@ FILLER = 0xA5
 
 
 class Case:
-    def __init__(self, seed):
-        self.rng = np.random.default_rng(seed)
+    def __init__(self, seed, extra=0):
+        """Cases of one seed differ only in that long axes are longer by `extra`."""
+        self.rng, self.noise = np.random.default_rng(seed).spawn(2)
+        self.extra = extra
         self.parallel = self.pick([None, True, False])
         self.buffers = []  # (memory, view) for each target
 
@@ -38,7 +40,8 @@ class Case:
             sizes = [self.pick([SHORT, SHORT, MIDDLING, range(41, 300), range(300, 3000)]) for _ in range(rank)]
             shape = tuple(map(self.pick, sizes))
             if math.prod(size or 1 for size in shape) <= 60_000:
-                return shape
+                grows_from = max(64, *shape, 0) if self.chance(0.7) else 64
+                return tuple(size + self.extra * (size >= grows_from) for size in shape)
 
     def layout(self, shape, dtype, fill):
         """A view of this shape, perhaps permuted, cropped, stepped, reversed and unaligned, and the bytes beneath."""
@@ -54,7 +57,7 @@ class Case:
         return memory, view[(*(slice(None, None, step) for step in steps), ...)]
 
     def source(self, shape, dtype):
-        _, view = self.layout(shape, dtype, lambda size: random_array(self.rng, (size,), "u1"))
+        _, view = self.layout(shape, dtype, lambda size: random_array(self.noise, (size,), "u1"))
         if view.size and view.ndim and self.chance(0.05):
             view = np.broadcast_to(view.take([0], self.rng.integers(view.ndim)), shape)
         return view
@@ -148,7 +151,7 @@ class Case:
         elif style == "mixed" and len(piece_shapes) < 40:
             arrays = [self.source(shape, dtype) for shape in piece_shapes]
         else:
-            arrays = [random_array(self.rng, shape, dtype) for shape in piece_shapes]
+            arrays = [random_array(self.noise, shape, dtype) for shape in piece_shapes]
         arrays[-1].flags.writeable = self.chance(0.7) and arrays[-1].flags.writeable
         expected = reference([array.view(f"V{array.itemsize}") for array in arrays], axis).view(dtype)
         expected = self.converted(expected, options, axis or 0)
@@ -232,16 +235,22 @@ class BlockReader(shapes.ArrayReader):
         return super().read(region)
 
 
-def run_case(seed):
-    case = Case(seed)
-    common = [case.unpack, case.pack, case.transpose, case.layouts]
-    operation = case.pick([*common, *common, case.split, case.concat, case.unpack_fields, case.pack_fields])
-    with case.pick([as_if_large, as_if_large, eagerly, generally, as_shipped, rivals_only])():
-        try:
-            operation()
-        except Exception as error:
-            error.add_note(f"seed {seed}: {operation.__name__}")
-            raise
+OPERATIONS = [Case.unpack, Case.pack, Case.transpose, Case.layouts] * 2
+OPERATIONS += [Case.split, Case.concat, Case.unpack_fields, Case.pack_fields]
+FAMILY_TUNINGS = [in_round_lengths, in_families]
+TUNINGS = [as_if_large, as_if_large, eagerly, generally, as_shipped, rivals_only, *FAMILY_TUNINGS]
+
+
+def run_case(seed, tunings=TUNINGS):
+    pick = Case([seed, 1]).pick
+    operation, tuning = pick(OPERATIONS), pick(tunings)
+    with tuning():
+        for extra in range(6 if tuning in FAMILY_TUNINGS else 1):
+            try:
+                operation(Case(seed, extra))
+            except Exception as error:
+                error.add_note(f"seed {seed}: {operation.__name__}")
+                raise
 
 
 if __name__ == "__main__":

@@ -9,6 +9,9 @@ from unweave.kernels._engine.plan import tuning
 from unweave.kernels._engine.plan.moves import Setting
 from unweave.kernels._engine.runtime import jobs, samples
 
+PLAN_EACH_SHAPE = {"plan_from_elements": 0, "planning_ns": 0, "family_from_shapes": sys.maxsize}
+NO_NUMPY_IN_FAMILIES = {"rounding_ns": 0, "round_from": 0, "round_runs_from": 0}
+
 
 def setting(written, **changes):
     """The widest registers and 32 MiB of cache, whatever this machine has."""
@@ -26,18 +29,18 @@ def tuned(**changes):
         cache.forget()
 
 
-def as_shipped():
-    return tuned(**tuning.Tuning()._asdict())
+def as_shipped(**changes):
+    return tuned(**tuning.Tuning(**changes)._asdict())
 
 
 def eagerly(**changes):
     """Small moves take their tuned kernels from the first call."""
-    return tuned(plan_from_elements=0, planning_ns=0, compile_from=0, **changes)
+    return tuned(**PLAN_EACH_SHAPE | {"compile_from": 0} | changes)
 
 
 def generally():
     """Small moves take the general kernels from the first call, unless their own are loaded."""
-    return tuned(plan_from_elements=0, planning_ns=0)
+    return tuned(**PLAN_EACH_SHAPE)
 
 
 def as_if_large(**changes):
@@ -45,6 +48,15 @@ def as_if_large(**changes):
     past_the_cache = {"stream_from_cache_share": 0, "brief_from_cache_share": 0, "relay_above": 0}
     small_blocks = {"block_bytes": 4096, "block_pieces": 64, "gather_bytes": 4096}
     return eagerly(**{**past_the_cache, **small_blocks, "helpers_from": 32 << 10, **changes})
+
+
+def in_families():
+    return as_shipped(family_from_shapes=1)
+
+
+def in_round_lengths(**changes):
+    """One shape founds a family, and NumPy takes no member that round lengths can."""
+    return tuned(**PLAN_EACH_SHAPE | {"family_from_shapes": 1} | NO_NUMPY_IN_FAMILIES | changes)
 
 
 @contextlib.contextmanager
@@ -58,9 +70,10 @@ def rivals_only(tuning=as_if_large):
 
 
 @contextlib.contextmanager
-def plans():
+def plans(forget=True):
     """A list that fills with the plans which are compiled for calls."""
     found, job = [], jobs.job
-    cache.forget()
+    if forget:
+        cache.forget()
     with mock.patch.object(jobs, "job", lambda move, plan: found.append(plan) or job(move, plan)):
         yield found

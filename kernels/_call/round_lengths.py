@@ -1,0 +1,156 @@
+"""Run a request at any length with a few plans, by cutting its rows into a head and a tail of round lengths.
+
+    rows   |-------------------------------------|
+    head   |-------------------------------|          4, 5, 6 or 7 times a power of two
+    tail                                |--------|    a power of two. What both cover is written twice, and alike
+
+The rows are neighbouring axes, taken as one. An axis outside of them has a stride that changes with the length, so it
+becomes a list of pieces.
+"""
+
+import dataclasses
+import functools
+import math
+import operator
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.runtime import survey
+from .._engine.runtime.schedule import Parallel
+from . import allocate
+from .prepared import Prepared
+from .request import Cut, Join, Request
+
+HEAD_BITS = 3
+TAILS_IN_A_HEAD = 32  # at most: shorter tails would be more plans, for little less work
+MOST_PIECES = 512  # each is sliced anew in every call
+MOST_PLANS = 128
+
+
+class Rows(NamedTuple):
+    """Which axes they are, in each array of one side."""
+
+    start: int
+    stop: int
+    is_listed: bool = False  # the side is one array, and an axis before the rows counts its pieces
+
+    def merge_in(self, arrays: tuple) -> bool:
+        for x in arrays:
+            for dim in () if x.flags.c_contiguous else range(self.start + 1, self.stop):
+                if x.strides[dim - 1] != x.strides[dim] * x.shape[dim]:
+                    return False
+        return True
+
+    def first_in(self, arrays: tuple, length: int) -> Sequence[np.ndarray]:
+        """Views whose first axis is the rows. They must merge, or these would be copies."""
+        if self.is_listed:
+            return allocate.each(arrays[0].reshape(-1, length, *arrays[0].shape[self.stop :]))
+        return [x.reshape(length, *x.shape[self.stop :]) for x in arrays]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class RoundLengths:
+    request: Request  # of a head or a tail, but for its shape
+    parallel: Parallel
+    read: Rows
+    written: Rows
+
+    def head(self, sources: tuple, targets: tuple) -> Hashable | None:
+        """Equal for calls whose heads would share a plan. None if these arrays cannot be cut."""
+        (start, stop, _), shape, last = self.read, sources[0].shape, self.written.stop - 1
+        pieces = math.prod(shape[:start] + targets[0].shape[: self.written.start])
+        merges = stop - start == 1 or (self.read.merge_in(sources) and self.written.merge_in(targets))
+        if pieces > MOST_PIECES or not merges:
+            return None
+        strides = [x.strides[stop - 1 :] for x in sources] + [y.strides[last:] for y in targets]
+        return pieces, _head(math.prod(shape[start:stop])), shape[stop:], *strides
+
+    def run(self, sources: tuple, targets: tuple) -> None:
+        """For arrays that have a `head`."""
+        length = math.prod(sources[0].shape[self.read.start : self.read.stop])
+        reads, writes, head = self.read.first_in(sources, length), self.written.first_in(targets, length), _head(length)
+        self._run_part(reads, writes, slice(head))
+        if head < length:
+            tail = 1 << max(length - head - 1, head // TAILS_IN_A_HEAD).bit_length()
+            self._run_part(reads, writes, slice(-tail, None))
+
+    def _run_part(self, reads: Sequence[np.ndarray], writes: Sequence[np.ndarray], part: slice) -> None:
+        cut = operator.itemgetter(part)
+        sources, targets = tuple(map(cut, reads)), tuple(map(cut, writes))
+        kept = _kept(self, survey.signer()(sources, targets, ()))
+        if not kept:
+            shape = (sources if self.request.cut in (Cut.SPLIT, Cut.FIELDS) else targets)[0].shape
+            shape = (len(targets), *shape) if self.request.cut is Cut.UNSTACK else shape
+            kept.append(Prepared(dataclasses.replace(self.request, shape=shape), self.parallel, recurs=True))
+        kept[0].run(sources, targets)
+
+
+def round_lengths(request: Request, sources: tuple, parallel: Parallel) -> RoundLengths | None:
+    """For calls like this one. None if there is more outside of its longest axis than one list of pieces."""
+    stacked = int(request.join is Join.STACK)
+    shape = (len(sources),) * stacked + sources[0].shape
+    own_axis = request.axes[request.axis] if request.uses_axis else None
+    if not (rows := _longest_rows(request, sources, own_axis)):
+        return None
+
+    # All these are axes from before the permutation. Those of length 1 vanish from the front.
+    place = request.axes.index(rows[0])
+    counted = {dim for dim in request.axes if shape[dim] != 1 or dim == own_axis}
+    before_read, before_written = counted & {*range(stacked, rows[0])}, counted & {*request.axes[:place]}
+    kept = sorted({*range(stacked), *before_read, rows[0], *range(rows.stop, len(request.axes))})
+    axes = [dim for dim in request.axes if dim in kept]
+    if {*axes} != {*before_written, rows[0], *request.axes[place + len(rows) :]}:
+        return None
+    axis = 0 if own_axis is None else axes.index(own_axis)
+    part = dataclasses.replace(request, axes=tuple(map(kept.index, axes)), axis=axis)
+
+    read, written = Rows(rows.start - stacked, rows.stop - stacked), Rows(place, place + len(rows))
+    has_no_list = request.join is Join.ONE and request.cut is Cut.ONE
+    match len(before_read), len(before_written):
+        case 0, 0:
+            return RoundLengths(part, parallel, read, written)
+        case 0, 1 if request.cut is Cut.UNSTACK:
+            return RoundLengths(part, parallel, read, Rows(written.start - 1, written.stop - 1))
+        case 0, 1 if has_no_list and axis == 0:
+            part = dataclasses.replace(part, cut=Cut.UNSTACK)
+            return RoundLengths(part, parallel, read, written._replace(is_listed=True))
+        case 1, 0 if has_no_list:
+            part = dataclasses.replace(part, join=Join.STACK)
+            return RoundLengths(part, parallel, read._replace(is_listed=True), written)
+    return None
+
+
+def _longest_rows(request: Request, sources: tuple, own_axis: int | None) -> range:
+    """The longest free axis, with the neighbours that it keeps in the result. Empty if none is free."""
+    stacked = int(request.join is Join.STACK)
+    free = [dim for dim in range(stacked, len(request.axes)) if dim != own_axis]
+    if not free:
+        return range(0)
+
+    def joins_the_next(dim: int) -> bool:
+        is_next = dim in free and dim + 1 in free and request.axes.index(dim + 1) == request.axes.index(dim) + 1
+        return is_next and Rows(dim - stacked, dim - stacked + 2).merge_in(sources)
+
+    first = last = max(free, key=lambda dim: sources[0].shape[dim - stacked])
+    while joins_the_next(first - 1):
+        first -= 1
+    while joins_the_next(last):
+        last += 1
+    return range(first, last + 1)
+
+
+def _head(length: int) -> int:
+    dropped = max(0, length.bit_length() - HEAD_BITS)
+    return length >> dropped << dropped
+
+
+@functools.lru_cache(maxsize=MOST_PLANS)
+def _kept(owner: RoundLengths, signature: bytes) -> list[Prepared]:
+    """The place of the prepared call for these layouts."""
+    return []
+
+
+def forget() -> None:
+    _kept.cache_clear()

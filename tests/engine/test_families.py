@@ -1,0 +1,198 @@
+"""Calls whose long axes keep changing. The differential run has their awkward inputs."""
+
+import itertools
+import tracemalloc
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
+import pytest
+from oracle import assert_fresh, assert_same, converted, pieces_of, random_array
+from tuned import as_shipped, in_families, in_round_lengths, plans
+
+from unweave import kernels
+from unweave.kernels._call import cache, first_runs
+from unweave.kernels._call.round_lengths import RoundLengths
+
+POINT = np.dtype([("xyz", "f4", 3), ("ring", "u2")], align=True)
+MEAN = np.float32([1, 2, 3])
+
+
+def padded(x):
+    """An `out` with the shape of x, in a wider buffer."""
+    return np.empty((*x.shape[:-1], 5000), x.dtype)[..., : x.shape[-1]]
+
+
+def zero_padded(records):
+    expected = np.zeros(records.shape, records.dtype)
+    expected["xyz"], expected["ring"] = records["xyz"], records["ring"]
+    return expected
+
+
+# The input's shape, with None for the length. Its dtype, the call, and NumPy's answer.
+CALLS = {
+    "stereo": ((None, 2), "i2", lambda x: kernels.unpack(x, 1), lambda x: pieces_of(x, 1)),
+    "into a stack": ((None, 2), "i2", lambda x: kernels.unpack(x, 1, out=padded(x.T)), lambda x: pieces_of(x, 1)),
+    "into a list": ((None, 2), "i2", lambda x: kernels.unpack(x, 1, out=[*padded(x.T)]), lambda x: pieces_of(x, 1)),
+    "pack": ((2, None), "f4", lambda x: kernels.pack(list(x), 1), lambda x: x.T),
+    "photo": (
+        (1, 5, None, 4),
+        "u1",
+        lambda x: kernels.nhwc_to_nchw(x, channels=[2, 1, 0], mean=MEAN),
+        lambda x: converted(x[..., 2::-1], "f4", MEAN).transpose(0, 3, 1, 2),
+    ),
+    "planes": ((1, 3, None, 5), "f4", kernels.nchw_to_nhwc, lambda x: x.transpose(0, 2, 3, 1)),
+    "mirror": ((None, 5, 3), "u1", lambda x: kernels.copy(x[..., ::-1]), lambda x: x[..., ::-1]),
+    "split": ((None, 6), "f4", lambda x: kernels.split(x, [4, 4], 1), lambda x: np.split(x, [4, 4], 1)),
+    "concat": ((None, 4), "u1", lambda x: kernels.concat([x[:, :3].copy(), x[:, 3:].copy()], 1), lambda x: x),
+    "fields": ((None,), POINT, lambda x: [*kernels.unpack_fields(x).values()], lambda x: [x["xyz"], x["ring"]]),
+    "records": (
+        (None,),
+        POINT,
+        lambda x: kernels.pack_fields({"xyz": x["xyz"], "ring": x["ring"]}, POINT),
+        zero_padded,
+    ),
+}
+
+
+@pytest.fixture
+def rounded():
+    with mock.patch.object(RoundLengths, "run", autospec=True, side_effect=RoundLengths.run) as run:
+        yield run
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_many_lengths_take_few_plans(rng, rounded, name):
+    shape, dtype, call, expected = CALLS[name]
+    with in_round_lengths(), plans() as planned:
+        for length in range(1000, 1400):
+            x = random_array(rng, [size or length for size in shape], dtype)
+            results = call(x)
+            assert_same(results, expected(x))
+            assert_fresh(results if isinstance(results, list | tuple) else [results], x)
+    assert rounded.call_count > 380 and len(planned) < 60
+
+
+@pytest.mark.parametrize("name", [name for name in CALLS if not name.startswith("into")])
+def test_a_member_is_not_described(rng, name):
+    shape, dtype, call, expected = CALLS[name]
+    first, second = (random_array(rng, [size or length for size in shape], dtype) for length in (100, 101))
+    with in_families():
+        call(first)
+        with mock.patch.object(cache.Function, "request", None):
+            assert_same(call(second), expected(second))
+
+
+def ones(*shapes):
+    return [np.ones(shape, "f4") for shape in shapes]
+
+
+@pytest.mark.parametrize(
+    ("call", "good", "bad"),
+    [
+        (lambda *x: kernels.pack(x, 2), ones((70, 80), (70, 80)), ones((70, 80), (80, 70))),
+        (lambda *x: kernels.concat(x, 1), ones((70, 2), (70, 1)), ones((70, 2), (1, 1))),
+        (lambda *x: kernels.concat(x, 1), ones((70, 2), (70, 1)), ones((70, 2), (70,))),
+        (lambda *x: kernels.concat(x), ones((70, 80), (5, 80)), ones((70, 80), (5, 81))),
+        (lambda x: kernels.unpack(x, 1, num=70), ones((90, 70)), ones((90, 71))),
+        (lambda x: kernels.unpack(x, 1, indices=[69]), ones((90, 70)), ones((90, 69))),
+        (lambda x: kernels.split(x, 2), ones((70, 3)), ones((71, 3))),
+        (lambda x: kernels.copy(x, scale=np.ones((70, 1))), ones((70, 3)), ones((71, 3))),
+        (lambda x, y: kernels.pack_fields({"x": x, "y": y}), ones(70, 70), ones(70, 71)),
+        (lambda x, y: kernels.transpose(x, out=y), ones((70, 2), (2, 70)), ones((71, 2), (2, 70))),
+    ],
+)
+@pytest.mark.parametrize("tuning", [in_families, in_round_lengths])
+def test_a_family_refuses_what_a_first_call_does(tuning, call, good, bad):
+    with tuning():
+        with pytest.raises((ValueError, IndexError)) as first:
+            call(*bad)
+        call(*good)
+        with pytest.raises(first.type) as later:
+            call(*bad)
+    assert str(later.value) == str(first.value)
+
+
+def test_what_depends_on_a_length_is_worked_out_again(rng):
+    with in_round_lengths():
+        for length in range(70, 80, 2):
+            x, y = random_array(rng, (90, length), "i2"), random_array(rng, (90, 72), "i2")
+            assert_same(kernels.unpack(x, 1, indices=[-1]), [x[:, -1]])
+            assert_same(kernels.split(x, 2, 1), np.split(x, 2, 1))
+            records = kernels.pack_fields({"x": x, "y": y})
+            assert records.shape == ((90, 72) if length == 72 else (90,))
+            assert_same([records["x"], records["y"]], [x, y])
+
+
+def test_views_whose_rows_do_not_merge_may_follow_those_that_do(rng, rounded):
+    with in_round_lengths():
+        for width, margin in itertools.product(range(100, 110), (0, 3)):
+            x = random_array(rng, (70, width + margin, 3), "u1")[:, :width, ::-1]
+            assert_same(kernels.copy(x), x)
+            out = np.zeros((70, width + margin, 3), "u1")[:, :width, ::-1]
+            assert_same(kernels.copy(x.copy(), out=out), x)
+    assert rounded.called
+
+
+def test_each_member_keeps_its_metadata():
+    with in_families():
+        for length in 70, 71:
+            x = np.zeros((length, 2), np.dtype("f4", metadata={"length": length}))
+            assert kernels.transpose(x).dtype.metadata == {"length": length}
+
+
+def test_a_shape_that_recurs_gets_its_own_plan_and_a_few_shapes_found_no_family(rounded):
+    clips = [np.zeros((400_000 + extra, 2), "i2") for extra in range(20)]
+    with as_shipped():
+        for x in clips[:8]:
+            kernels.unpack(x, 1)
+        assert not rounded.called
+        for x in clips[8:]:
+            kernels.unpack(x, 1)
+        count = rounded.call_count
+        assert count == 10  # a head is planned when it comes a third time
+        with plans(forget=False) as planned:
+            for _ in range(3):
+                kernels.unpack(clips[-1], 1)
+    assert (rounded.call_count, len(planned)) == (count, 1)
+
+
+@pytest.mark.parametrize(("numpy_ns", "is_rounded"), [(10_000, False), (500_000, True)])
+def test_numpy_keeps_the_small_members_on_which_it_is_quick(monkeypatch, rounded, numpy_ns, is_rounded):
+    monkeypatch.setattr(first_runs, "time", SimpleNamespace(monotonic_ns=itertools.count(0, numpy_ns).__next__))
+    with in_families():
+        for extra in range(10):
+            kernels.unpack(np.zeros((50_000 + extra, 2), "i2"), 1)
+    assert rounded.called == is_rounded
+
+
+def test_long_runs_are_left_to_numpy_until_threads_gain(rounded):
+    with in_families():
+        for length, is_rounded in (2_000_000, False), (6_000_000, True):
+            for extra in range(5):
+                kernels.copy(np.zeros(length + extra, "u1"))
+            assert rounded.called == is_rounded
+
+
+def test_rows_that_never_recur_are_not_rounded(rounded):
+    with in_round_lengths():
+        for extra in range(20):
+            kernels.transpose(np.zeros((3000 + extra, 100 + extra), "u1"))
+    assert not rounded.called
+
+
+def test_new_lengths_hold_no_more_memory():
+    x = np.zeros((9000, 2), "i2")
+
+    def held_after(lengths):
+        for length in lengths:
+            kernels.unpack(x[:length], 1)
+        return tracemalloc.get_traced_memory()[0]
+
+    with in_round_lengths():
+        held_after(range(4096, 8192, 4))
+        tracemalloc.start()
+        try:
+            assert held_after(range(4097, 8192, 2)) < 1 << 20
+        finally:
+            tracemalloc.stop()
