@@ -16,6 +16,7 @@ from perf import (
     conversions,
     costs,
     files,
+    lengths,
     overhead,
     peers,
     report,
@@ -73,6 +74,10 @@ def make_parser() -> argparse.ArgumentParser:
     option = command(threads, lambda given: threads.run(given.megabytes, given.rounds))
     option("--megabytes", type=integers, default=threads.MEGABYTES)
     option("--rounds", type=int, default=5)
+
+    option = command(lengths, lambda given: lengths.run(given.megabytes, given.rounds))
+    option("--megabytes", type=float, nargs="+", default=lengths.MEGABYTES)
+    option("--rounds", type=int, default=15)
 
     option = command(compiles, lambda given: compiles.run(given.count, given.seed))
     option("--count", type=int, default=compiles.MOVES)

@@ -1,8 +1,7 @@
-"""The fixed costs: small calls and new shapes, each against the line that it replaces, and starting a process."""
+"""The fixed costs: small calls, each against the line that it replaces, and starting a process."""
 
 import functools
 import importlib.util
-import itertools
 import os
 import subprocess
 import sys
@@ -30,7 +29,7 @@ class Small(NamedTuple):
 
 
 def run() -> str:
-    rows = [*map(_time, [*small_calls(), *_new_shapes()]), *_starts()]
+    rows = [*map(_time, small_calls()), *_starts()]
     return table(["", "unweave", "against", "which takes", "ratio"], [[*row, row[1] / row[3]] for row in rows])
 
 
@@ -80,34 +79,6 @@ def _tensor_calls() -> Iterator[Small]:
     yield Small(
         "`pack` of 10,240 of 22 floats", lambda: kernels.pack(many), "`torch.stack`", lambda: torch.stack(many), 1
     )
-
-
-def _new_shapes() -> Iterator[Small]:
-    """No shape comes again while its prepared call is kept."""
-    memory, extras = np.ones(10_000_000, np.uint8), itertools.cycle(range(4096))
-
-    def clip(frames: int) -> np.ndarray:
-        return np.ndarray((frames + next(extras), 2), np.int16, memory)
-
-    def track(frames: int) -> list[np.ndarray]:
-        return [memory[: 4 * frames].view(np.float32), memory[-4 * (frames + next(extras)) :].view(np.float32)]
-
-    for megabytes in 1, 8:
-        frames = megabytes * 250_000
-        yield Small(
-            f"`unpack` of {megabytes} MB of stereo, new length",
-            lambda n=frames: kernels.unpack(clip(n), 1),
-            "`tuple(x.T.copy())`",
-            lambda n=frames: tuple(clip(n).T.copy()),
-            10,
-        )
-        yield Small(
-            f"`concat` of {megabytes} MB, new length",
-            lambda n=frames // 2: kernels.concat(track(n)),
-            "`np.concatenate`",
-            lambda n=frames // 2: np.concatenate(track(n)),
-            10,
-        )
 
 
 def _time(call: Small) -> list:

@@ -11,14 +11,29 @@ from pathlib import Path
 
 from llvmlite import binding
 
-from perf import calls, cases, compiles, conversions, costs, crops, files, overhead, peers, steps, sweep, threads, views
+from perf import (
+    calls,
+    cases,
+    compiles,
+    conversions,
+    costs,
+    crops,
+    files,
+    lengths,
+    overhead,
+    peers,
+    steps,
+    sweep,
+    threads,
+    views,
+)
 from perf.timing import table
 
 ROOT = Path(__file__).parent.parent
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
 PACKAGES = "numba", "numpy", "opencv-python-headless", "torch", "jax", "onnxruntime"
 SEARCHES = {"views": views, "crops": crops, "steps": steps, "calls": calls}
-PARTS = "peers", *SEARCHES, "sweep", "conversions", "costs", "threads", "overhead", "compiles", "files"
+PARTS = "peers", *SEARCHES, "sweep", "conversions", "costs", "threads", "lengths", "overhead", "compiles", "files"
 
 Figures = Iterator[tuple[str, str]]  # the name of a marked place on a page, and its text
 
@@ -34,6 +49,7 @@ def write(parts: list[str], transpositions: Path | None) -> None:
         ],
         "costs": partial(_costs, transpositions),
         "threads": lambda: [("threads", threads.run())],
+        "lengths": lambda: [("lengths", lengths.run())],
         "overhead": lambda: [("overhead", overhead.run())],
         "compiles": lambda: [("compiles", compiles.run())],
         "files": lambda: [("files", files.run())],

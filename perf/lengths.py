@@ -1,0 +1,92 @@
+"""Calls whose lengths keep changing, against NumPy's line for each."""
+
+import math
+import random
+import statistics
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from perf.timing import let_threads_rest, once, progress, table
+from unweave import kernels
+
+MEGABYTES = [0.25, 1, 4, 12]
+CALLS_IN_A_TURN, UNTIMED_TURNS = 30, 10
+POINT = np.dtype([*((name, "f4") for name in "xyzit"), ("ring", "u2")])
+MEAN, STD = np.float32([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])
+
+
+class Case(NamedTuple):
+    name: str
+    shape: tuple[int | None, ...]  # None for each axis that changes
+    dtype: Any
+    ours: Callable[[np.ndarray], Any]
+    theirs: Callable[[np.ndarray], Any]
+    widening: int = 1
+
+
+CASES = [
+    Case("`unpack` of int16 stereo", (None, 2), "i2", lambda x: kernels.unpack(x, 1), lambda x: tuple(x.T.copy())),
+    Case("`unpack` of 100 columns", (None, 100), "f4", lambda x: kernels.unpack(x, 1), lambda x: tuple(x.T.copy())),
+    Case("`pack` of float32 stereo", (2, None), "f4", lambda x: kernels.pack([*x], 1), lambda x: np.stack([*x], 1)),
+    Case("a photograph to planes", (None, None, 3), "u1", kernels.nhwc_to_nchw, lambda x: x.transpose(2, 0, 1).copy()),
+    Case(
+        "the same, normalised",
+        (None, None, 3),
+        "u1",
+        lambda x: kernels.nhwc_to_nchw(x, mean=MEAN, std=STD),
+        lambda x: np.subtract(x.transpose(2, 0, 1), MEAN[:, None, None], order="C") / STD[:, None, None],
+        widening=4,
+    ),
+    Case(
+        "`unpack_fields` of points",
+        (None,),
+        POINT,
+        lambda x: [*kernels.unpack_fields(x).values()],
+        lambda x: [x[name].copy() for name in POINT.names],
+    ),
+    Case("`transpose`, both axes changing", (None, None), "f4", kernels.transpose, lambda x: x.T.copy()),
+    Case("`concat`, end to end", (2, None), "f4", lambda x: kernels.concat([*x]), lambda x: np.concatenate([*x])),
+    Case(
+        "`split` of the changing axis",
+        (None,),
+        "f4",
+        lambda x: kernels.split(x, [1000]),
+        lambda x: [part.copy() for part in np.split(x, [1000])],
+    ),
+]
+
+
+def run(megabytes: Sequence[float] = MEGABYTES, rounds: int = 15) -> str:
+    memory = np.random.default_rng(0).integers(0, 64, int(max(megabytes) * 1.6e6), np.uint8)
+    rows = [[case.name, *(_ratio(case, size * 1e6, memory, rounds) for size in megabytes)] for case in progress(CASES)]
+    return table(["time / NumPy's", *(f"{size:g} MB" for size in megabytes)], rows)
+
+
+def _ratio(case: Case, written: float, memory: np.ndarray, rounds: int) -> float:
+    """The time of a turn is a sum, so that it counts the calls which plan."""
+    rng, ratios = random.Random(0), []
+    for _ in range(UNTIMED_TURNS + rounds):
+        arrays = [np.ndarray(_shape(case, written, rng), case.dtype, memory) for _ in range(CALLS_IN_A_TURN + 1)]
+        sample, seconds = arrays.pop(), {}
+        if _bytes(case.ours(sample)) != _bytes(case.theirs(sample)):
+            raise AssertionError(f"{case.name} differs from NumPy for the shape {sample.shape}")
+        for side in rng.sample([case.ours, case.theirs], 2):
+            let_threads_rest()
+            seconds[side] = once(lambda side=side, arrays=arrays: [side(x) is None for x in arrays])
+        ratios.append(seconds[case.ours] / seconds[case.theirs])
+    return statistics.median(ratios[UNTIMED_TURNS:])
+
+
+def _shape(case: Case, written: float, rng: random.Random) -> tuple[int, ...]:
+    """For one to one and a half times as many bytes."""
+    fixed = math.prod(filter(None, case.shape)) * np.dtype(case.dtype).itemsize * case.widening
+    elements = written * rng.uniform(1, 1.5) / fixed
+    height = int(math.sqrt(elements) * rng.uniform(0.7, 1.4))
+    lengths = iter([int(elements)] if case.shape.count(None) == 1 else [height, int(elements / height)])
+    return tuple(size or next(lengths) for size in case.shape)
+
+
+def _bytes(results: Any) -> list[bytes]:
+    return [array.tobytes() for array in (results if isinstance(results, list | tuple) else [results])]
