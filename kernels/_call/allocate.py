@@ -35,12 +35,12 @@ def allocator(request: Request) -> Allocator:
         return functools.partial(np.empty if small else array, shape)
     if request.cut is Cut.UNSTACK:
         return _equal_pieces(shape[0], shape[1:], request.dtype.itemsize)
-    shapes, dtypes = zip(*request.results()) if request.count else ((), ())
+    results = request.results()
     if request.cut is Cut.FIELDS:
-        return lambda _: _ragged_pieces(shapes, dtypes)
+        return _ragged_pieces(results, has_own_dtypes=True)
     if small:
-        return lambda dtype: tuple([np.empty(shape, dtype) for shape in shapes])
-    return lambda dtype: _ragged_pieces(shapes, (dtype,) * len(shapes))
+        return lambda dtype: tuple([np.empty(shape, dtype) for shape, _ in results])
+    return _ragged_pieces(results, has_own_dtypes=False)
 
 
 def array(shape: Dims, dtype: np.dtype) -> np.ndarray:
@@ -90,27 +90,32 @@ def stack_strides(shape: Dims, itemsize: int) -> Dims:
     return pitch(size) if size >= PADDED_FROM else size, *strides
 
 
-def _ragged_pieces(shapes: tuple[Dims, ...], dtypes: tuple[np.dtype, ...]) -> tuple[np.ndarray, ...]:
-    sizes = [0 if dtype.hasobject else pitch(math.prod(shape) * dtype.itemsize) for shape, dtype in zip(shapes, dtypes)]
-    pieces, left, room = [], sum(sizes), 0
-    for index, (shape, dtype, size) in enumerate(zip(shapes, dtypes, sizes)):
-        if size > room:
-            room = left if left <= SHARED_BYTES else _fitting(sizes, index)
-            memory, offset = _aligned(room)
-        pieces.append(np.ndarray(shape, dtype, memory, offset) if size else np.empty(shape, dtype))
-        if size:
-            offset, room, left = offset + size, room - size, left - size
-    return tuple(pieces)
+def _ragged_pieces(results: list[tuple[Dims, np.dtype]], has_own_dtypes: bool) -> Allocator:
+    """Neighbours share an allocation while they fit. An empty piece, or one of objects, has its own."""
+    rooms: list[int] = []  # the bytes of each allocation
+    places: list[tuple[Dims, np.dtype, int | None, int]] = []  # with the number of an allocation, and the offset in it
+    for shape, dtype in results:
+        size = math.prod(shape) * dtype.itemsize
+        if dtype.hasobject or not size:
+            places.append((shape, dtype, None, 0))
+            continue
+        if not rooms or rooms[-1] + pitch(size) > SHARED_BYTES:
+            rooms.append(0)
+        places.append((shape, dtype, len(rooms) - 1, rooms[-1]))
+        rooms[-1] += pitch(size)
 
+    def allocate(common: np.dtype) -> tuple[np.ndarray, ...]:
+        memories, pieces = [*map(_aligned, rooms)], []
+        for shape, own, room, offset in places:
+            dtype = own if has_own_dtypes else common
+            if room is None:
+                pieces.append(np.empty(shape, dtype))
+            else:
+                memory, start = memories[room]
+                pieces.append(np.ndarray(shape, dtype, memory, start + offset))
+        return tuple(pieces)
 
-def _fitting(sizes: list[int], first: int) -> int:
-    """The bytes of as many pieces from `first` on as may share an allocation."""
-    total = sizes[first]
-    for index in range(first + 1, len(sizes)):
-        if total + sizes[index] > SHARED_BYTES:
-            break
-        total += sizes[index]
-    return total
+    return allocate
 
 
 def pitch(size: int) -> int:
