@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from unweave.shapes._inside import Target, as_values
+from unweave.shapes._inside import Target, as_sources, as_values
 
 from .._engine.codegen import jit
 from .._engine.plan import tuning
@@ -141,7 +141,8 @@ def _frozen(value: Any) -> tuple:
     if isinstance(value, np.dtype) or kind.__name__ == "dtype":  # another library's, too
         return kind, value
     if hasattr(value, "ndim") and math.prod(value.shape) <= MOST_FROZEN:
-        array = value if kind is np.ndarray else as_values(value, "an argument")
+        is_numpys = kind is np.ndarray or isinstance(value, np.generic)
+        array = value if is_numpys else as_values(as_sources((value,), "an argument")[0], "an argument")
         if array.dtype.kind in "biuf":
             return kind, array.dtype, array.shape, array.tobytes()
     raise TypeError("no key")

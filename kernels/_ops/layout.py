@@ -6,7 +6,7 @@ from typing import Any, Unpack, overload
 import numpy as np
 
 from unweave import shapes
-from unweave.shapes._inside import Dims, as_source, dtype_name, opaque, sliced
+from unweave.shapes._inside import Dims, as_sources, dtype_name, opaque, sliced
 
 from .._call import arguments
 from .._call.cache import Function
@@ -97,7 +97,7 @@ def _item_rank(x: object) -> int | None:
     """That of the frames or planes, if `x` is a list of them and not one image spelled as nested lists."""
     if not isinstance(x, list | tuple) or not x:
         return None
-    rank = len(as_source(x[0], "x[0]").shape)
+    rank = len(as_sources((x[0],), "x[0]")[0].shape)
     return rank if rank == 3 or (rank == 2 and not isinstance(x[0], list | tuple)) else None
 
 

@@ -1,6 +1,7 @@
 """einops' patterns. It reads one, and tells us the reshape, the permutation and the reshape that it stands for."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, overload
@@ -47,10 +48,10 @@ def rearrange(x: Input, pattern: str, /, **axes_lengths: SupportsIndex) -> Any:
 def _joined(pieces: tuple[np.ndarray, ...], split: Dims, axes: Dims) -> np.ndarray:
     """The list is the first few axes of `split`. Each run of it along the last of those is one pack."""
     result = allocate.array(tuple(split[axis] for axis in axes), pieces[0].dtype)
-    stack = result.transpose(np.argsort(axes))[None]
+    stack = result.transpose([*map(axes.index, range(len(axes)))])[None]
     rank = next(rank for rank in range(1, stack.ndim + 1) if math.prod(stack.shape[:rank]) == len(pieces))
     count = stack.shape[rank - 1]
-    for number, index in enumerate(np.ndindex(stack.shape[: rank - 1])):
+    for number, index in enumerate(itertools.product(*map(range, stack.shape[: rank - 1]))):
         run = pieces[number * count : (number + 1) * count]
         pack([piece.reshape(stack.shape[rank:]) for piece in run], out=stack[index])
     return result

@@ -99,11 +99,10 @@ def as_dtype(dtype: Any, items: tuple) -> np.dtype:
         found = dtypes.travelling(dtype, 2)
     else:
         found = np.dtype(dtype)
-    name = dtypes.dtype_name(found)
-    if name != "bfloat16":
+    if found.kind != "V" or dtypes.dtype_name(found) != "bfloat16":
         return found
     has_tensor = any(is_a(item, "torch", "Tensor") for item in items)
-    return dtypes.travelling(name, 2) if has_tensor else dtypes.of_ml_dtypes(name)
+    return dtypes.travelling("bfloat16", 2) if has_tensor else dtypes.of_ml_dtypes("bfloat16")
 
 
 def as_numbers(array: np.ndarray) -> np.ndarray:

@@ -84,10 +84,9 @@ class Tensors(Kind):
             torch.autograd.graph.increment_version(value)  # or autograd would go on trusting its old contents
 
     def wrap(self, results: tuple[np.ndarray, ...]) -> tuple:
-        try:
-            return tuple(map(torch.from_numpy, results))
-        except TypeError:  # a dtype that NumPy lacks
-            return tuple(map(_tensor, results))
+        """The results of one call have one dtype."""
+        is_lacking = results and results[0].dtype.kind == "V"
+        return tuple(map(_tensor if is_lacking else torch.from_numpy, results))
 
 
 def as_float32(array: np.ndarray) -> np.ndarray:
@@ -168,7 +167,14 @@ def _viewer(own: torch.dtype, shape: Dims, steps: Dims | None) -> tuple[Callable
 def _tensor(array: np.ndarray) -> torch.Tensor:
     if array.dtype.kind != "V":
         return torch.from_numpy(array)
-    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, dtypes.dtype_name(array.dtype)))
+    bits, own = _by_way_of(array.dtype)
+    return torch.from_numpy(array.view(bits)).view(own)
+
+
+@functools.cache
+def _by_way_of(dtype: np.dtype) -> tuple[np.dtype, torch.dtype]:
+    """Integers of the size of a dtype that NumPy lacks, and torch's own."""
+    return np.dtype(f"i{dtype.itemsize}"), getattr(torch, dtypes.dtype_name(dtype))
 
 
 def _copy(array: np.ndarray) -> torch.Tensor:
