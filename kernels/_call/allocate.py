@@ -99,10 +99,11 @@ def _ragged_pieces(results: list[tuple[Dims, np.dtype]], has_own_dtypes: bool) -
         if dtype.hasobject or not size:
             places.append((shape, dtype, None, 0))
             continue
-        if not rooms or rooms[-1] + pitch(size) > SHARED_BYTES:
+        size = pitch(size)
+        if not rooms or rooms[-1] + size > SHARED_BYTES:
             rooms.append(0)
         places.append((shape, dtype, len(rooms) - 1, rooms[-1]))
-        rooms[-1] += pitch(size)
+        rooms[-1] += size
 
     def allocate(common: np.dtype) -> tuple[np.ndarray, ...]:
         memories, pieces = [*map(_aligned, rooms)], []

@@ -69,12 +69,15 @@ class Family:
         request, stored = self._request, sources[0].shape[: self._rank]
         axis = request.axis
         if self._concats:
+            shapes = [x.shape for x in sources]
+            if len(set(map(len, shapes))) > 1:
+                return None
             shape = list(stored)
-            for x in sources[1:]:
-                own = x.shape
-                if len(own) != len(stored) or own[:axis] != stored[:axis] or own[axis + 1 :] != stored[axis + 1 :]:
+            for dim, lengths in enumerate(zip(*shapes)):
+                if dim == axis:
+                    shape[axis] = sum(lengths)
+                elif lengths.count(stored[dim]) < len(lengths):
                     return None
-                shape[axis] += own[axis]
         else:
             for x, subarray in zip(sources, self._subarrays):
                 if x.shape != stored + subarray:

@@ -11,7 +11,6 @@ from .._engine.runtime.schedule import Runner
 from .request import Request
 
 ANY_LENGTH_FROM = 64  # beyond this, another length seldom means another kernel
-MOST_BY_NUMPY = 32  # pieces, each of which costs it tens of microseconds
 COPY_NS_PER_BYTE = 0.1  # NumPy at its quickest
 PLANNED_NS_PER_BYTE = 0.06  # a copy on two threads
 FADES_TO = 0.99  # of a timing, at each call that is planned because of it: a slow spell must not count for ever
@@ -39,10 +38,6 @@ class Pace:
 @dataclasses.dataclass
 class _History(Pace):
     was_planned: bool = False
-
-
-def suits_numpy(request: Request, sources: tuple, target_count: int) -> bool:
-    return len(sources) * target_count * (1 if request.picks is None else len(request.picks)) <= MOST_BY_NUMPY
 
 
 def run_if_quicker(by_numpy: Runner, request: Request, sources: tuple, targets: tuple) -> bool:

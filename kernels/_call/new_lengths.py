@@ -2,14 +2,15 @@
 
 import collections
 import dataclasses
+import functools
 from collections.abc import Hashable
 
 from unweave.shapes._inside import Dims
 
 from .._engine.plan import tuning
 from .._engine.runtime.schedule import Parallel
-from .first_runs import Pace, suits_numpy
-from .pairs import numpy_runner
+from .first_runs import Pace
+from .pairs import numpy_way, suits_numpy
 from .prepared import Prepared
 from .request import Cut, Join, Request
 from .round_lengths import round_lengths
@@ -25,11 +26,11 @@ class NewLengths:
         tuned = tuning.current
         self._request, self._parallel = request, parallel
         self._rounded = round_lengths(request, sources, parallel)
-        self._suits_numpy = suits_numpy(request, sources, request.count)
+        self._suits_numpy = suits_numpy(request, len(sources), request.count)
         self._has_long_runs = self._suits_numpy and _run_bytes(request, sources, outs) >= LONG_RUN
         self._heads = Recent()
         self._paces: dict[int, Pace] = collections.defaultdict(Pace)
-        self.by_numpy = numpy_runner(request, sources + outs)
+        self.by_numpy = functools.partial(numpy_way(request, sources + outs), request)
         self.numpy_below = tuned.round_from if self._suits_numpy else 0
         if self._has_long_runs:
             self.numpy_below = tuned.round_runs_from if self._rounded else tuned.family_below

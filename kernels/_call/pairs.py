@@ -1,16 +1,20 @@
 """A request as pairs of views, each to be copied from one to the other. NumPy can do that, and so can the engine."""
 
-import functools
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from unweave.shapes._inside import as_numbers
 
-from .._engine.runtime.schedule import Runner
 from .conversion import Conversion, chunks, is_real, is_result_type, same_type
 from .request import Cut, Join, Request
+
+MOST_PAIRS = 32  # each takes NumPy up to tens of microseconds
+MOST_PLAIN_PIECES = 1024  # and each of these under one
+
+_dtype = operator.attrgetter("dtype")
 
 
 class Pair(NamedTuple):
@@ -49,16 +53,23 @@ class Pair(NamedTuple):
                 written[...] = as_numbers(read)
 
 
-def numpy_runner(request: Request, arrays: tuple[np.ndarray, ...]) -> Runner:
-    """For sources and targets with the dtypes of these, and any lengths that fit.
+def suits_numpy(request: Request, source_count: int, target_count: int) -> bool:
+    """Whether what it takes for each piece adds up to less than planning."""
+    pieces = source_count * target_count * (1 if request.picks is None else len(request.picks))
+    return pieces <= MOST_PAIRS or (pieces <= MOST_PLAIN_PIECES and _is_plain(request))
 
-    A pair takes five times as long as a plain split needs for a small piece, and twenty times a plain join.
-    """
-    way = _in_pairs
-    is_plain = request.conversion is None and request.picks is None and request.dtype.kind != "V"
-    if is_plain and not any(array.dtype.kind == "V" for array in arrays):  # NumPy would drop their padding
-        way = PLAIN_WAYS.get((request.join, request.cut), way)
-    return functools.partial(way, request)
+
+def numpy_way(request: Request, arrays: tuple[np.ndarray, ...]) -> Callable[[Request, tuple, tuple], None]:
+    """A function of the request, the sources and the targets, for any that have the dtypes of `arrays`."""
+    if _is_plain(request) and not any(dtype.kind == "V" for dtype in set(map(_dtype, arrays))):
+        return PLAIN_WAYS[request.join, request.cut]
+    return _in_pairs
+
+
+def _is_plain(request: Request) -> bool:
+    """NumPy's own functions would drop the padding of records."""
+    changes_nothing = request.conversion is None and request.picks is None
+    return changes_nothing and request.dtype.kind != "V" and (request.join, request.cut) in PLAIN_WAYS
 
 
 def _in_pairs(request: Request, sources: tuple, targets: tuple) -> None:

@@ -7,7 +7,7 @@ from .._engine.runtime.program import Program
 from .._engine.runtime.schedule import Parallel, Runner
 from .._engine.runtime.survey import group
 from . import allocate, first_runs, lowering
-from .pairs import numpy_runner
+from .pairs import numpy_way, suits_numpy
 from .request import Cut, Request
 from .targets import check_apart
 
@@ -42,7 +42,7 @@ class Prepared:
         if is_first and self.first_run:
             self.first_run(sources, targets)
             return
-        numpy_will_do = first_runs.suits_numpy(request, sources, len(targets)) and not self.parallel
+        numpy_will_do = suits_numpy(request, len(sources), len(targets)) and not self.parallel
         runner: Runner = self._by_numpy
         if is_first and numpy_will_do and first_runs.run_if_quicker(runner, request, sources, targets):
             return
@@ -56,7 +56,8 @@ class Prepared:
 
     def _by_numpy(self, sources: tuple, targets: tuple) -> None:
         if self.request.written:
-            numpy_runner(for_targets(self.request, targets), sources + targets)(sources, targets)
+            request = for_targets(self.request, targets)
+            numpy_way(request, sources + targets)(request, sources, targets)
 
 
 class Allocating(Prepared):

@@ -69,6 +69,18 @@ def test_the_first_of_each_family_is_planned_so_that_one_call_warms_it_up(planne
     assert who_runs(planned, arrays) == "p" * 6
 
 
+def test_numpy_joins_many_plain_pieces_of_new_lengths_but_does_not_convert_them(monkeypatch, planned, rng):
+    numpy_takes(monkeypatch, itertools.repeat(100_000))
+    for dtype, expected in (None, "p--"), ("i4", "ppp"):
+        letters = ""
+        for extra in range(3):
+            pieces = [random_array(rng, (3000 + number + extra,), "i2") for number in range(200)]
+            planned.clear()
+            assert_same(kernels.concat(pieces, dtype=dtype), np.concatenate(pieces, dtype=dtype))
+            letters += "p" if planned else "-"
+        assert letters == expected
+
+
 def test_numpy_is_not_tried_on_large_moves_or_if_threads_are_asked_for(planned, clips):
     assert who_runs(planned, [np.zeros((3_000_000 + extra, 2), "i2") for extra in range(3)]) == "ppp"
     assert who_runs(planned, clips[:3], parallel=True) == "ppp"
