@@ -40,6 +40,14 @@ CASES = [
         widening=4,
     ),
     Case(
+        "the same, with new values too",
+        (None, None, 3),
+        "u1",
+        lambda x: kernels.nhwc_to_nchw(x, mean=MEAN + x.size, std=STD),
+        lambda x: np.subtract(x.transpose(2, 0, 1), (MEAN + x.size)[:, None, None], order="C") / STD[:, None, None],
+        widening=4,
+    ),
+    Case(
         "`unpack_fields` of points",
         (None,),
         POINT,

@@ -16,7 +16,7 @@ from .._engine.codegen import jit
 from .._engine.plan import tuning
 from .._engine.runtime import survey
 from .._engine.runtime.survey import MIXED_DTYPES, NOT_ARRAYS, OTHER_ARGUMENTS, Group, group
-from . import round_lengths, targets
+from . import kept, targets
 from .arguments import check_parallel
 from .converting import Converting
 from .families import Family, Member, has_family, outline
@@ -32,7 +32,7 @@ PLAIN = {int, str, bool, range, type, type(None)}
 
 _calls: dict[Hashable, Prepared] = {}
 _families: dict[Hashable, Family] = {}
-_shapes_met: collections.Counter[Hashable] = collections.Counter()  # by the key of a family that is not yet founded
+_calls_met: collections.Counter[Hashable] = collections.Counter()  # by the key of a family that is not yet founded
 _held_bytes = 0
 _dtype = operator.attrgetter("dtype")
 
@@ -74,30 +74,38 @@ def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prep
             key += (*map(_dtype, sources), *map(_dtype, outs))
         return _calls[key]
     except KeyError:
-        pass
+        has_key = jit.ENABLED
     except (TypeError, ValueError):  # an argument that may change, is used up by a look, or is about to be refused
-        return _prepare(function, sources, out, arguments)
+        has_key = False
+    return _find_new(key, sources, out, outs, arguments) if has_key else _prepare(function, sources, out, arguments)
 
-    if not jit.ENABLED:
-        return _prepare(function, sources, out, arguments)
-    outlines = outline(sources[0]), outline(outs[0]) if outs else None
-    family_key = function, _sign((), (), arguments), key[2:], len(sources), outlines
-    family, recurs = _families.get(family_key), False
-    if family and out is None:
-        recurs = family.signatures.meet(signature) > 0
-        if not recurs and (member := family.member(sources)):
-            return member
 
+def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tuple) -> Prepared | Member:
+    """A member of a family if it can be one and has no `out`, or else a call that is kept under `key`."""
+    function, signature = key[:2]
+    has_mixed_dtypes, plain_arguments = signature[0] & MIXED_DTYPES, _sign((), (), arguments)
+    arguments_key = plain_arguments, key[2:]
+    kinds_key: Hashable = arguments_key
+    if not arguments[2] is arguments[3] is arguments[4] is arguments[5] is None:
+        but_values = *arguments[:2], *arguments[6:], *[value is None for value in arguments[2:6]]
+        kinds_key = _frozen(but_values), key[2:5], has_mixed_dtypes and tuple(map(_dtype, sources + outs))
+    family_key = function, kinds_key, len(sources), outline(sources[0]), outline(outs[0]) if outs else None
+
+    family = _families.get(family_key)
+    recurs = bool(family and family.calls.meet(key))
+    member = family.member(sources, arguments, arguments_key) if family and not recurs else None
+    if member and out is None:
+        return member
     call = _prepare(function, sources, out, arguments, recurs)
-    if any(array.dtype.kind == "T" for array in sources[: None if flags & MIXED_DTYPES else 1]):
+    if any(array.dtype.kind == "T" for array in sources[: None if has_mixed_dtypes else 1]):
         return call  # a StringDType owns the text of its array
     _keep(key, call, len(sources) + call.request.count, 2 * len(signature))
-    if family and out is not None and (member := family.member(sources)):
+    if member:
         call.first_run = member.run
     elif not family and has_family(call.request, sources, arguments[0]):
-        _shapes_met[family_key] += 1
-        if _shapes_met[family_key] >= tuning.current.family_from_shapes:
-            _families[family_key] = Family(call.request, sources, outs, arguments[0])
+        _calls_met[family_key] += 1
+        if _calls_met[family_key] >= tuning.current.family_from_calls:
+            _families[family_key] = Family(call.request, sources, outs, arguments)
     return call
 
 
@@ -110,8 +118,8 @@ def forget() -> None:
     global _held_bytes
     _calls.clear()
     _families.clear()
-    _shapes_met.clear()
-    round_lengths.forget()
+    _calls_met.clear()
+    kept.forget()
     _held_bytes = 0
 
 

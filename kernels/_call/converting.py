@@ -50,6 +50,15 @@ class Converting(NamedTuple):
             conversion = conversion._replace(crossed=tuple(axis or 0 for axis in axes))
         return conversion, min(varying, default=0)
 
+    def like(self, known: Conversion, shapes: list[Dims]) -> Conversion | None:
+        """`known` with the values given here. None unless they pass, and have the `shapes` that its own came in."""
+        try:
+            given = self.given()
+            values = tuple([_cast(own, known.values[0].dtype, term) for term, own in given.items()])
+        except (TypeError, ValueError):  # the call's own checks will say why, in their order
+            return None
+        return Conversion(known.dtype, known.terms, values) if [own.shape for own in given.values()] == shapes else None
+
     def _conversion(self, source: np.dtype, given: dict[str, np.ndarray]) -> Conversion | None:
         if self.dtype is None and not given:
             return None

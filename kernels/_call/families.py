@@ -1,11 +1,11 @@
-"""Know a call as one of a family whose long axes keep changing, as those of clips or photographs do.
+"""Know a call as one of a family whose long axes or values keep changing, as from one photograph to the next.
 
 A move of a megabyte empties the second cache, after which each call of a Python function takes a microsecond. So a
 member with no `out` is not described again: that alone would take as long as its move.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,12 @@ from unweave.shapes._inside import Dims
 from .._engine.plan import tuning
 from .._engine.runtime.schedule import Parallel
 from . import allocate
+from .conversion import Conversion
+from .converting import Converting
+from .family_runs import FamilyRuns
 from .first_runs import ANY_LENGTH_FROM
-from .new_lengths import NewLengths, Recent
 from .pairs import has_holes
+from .recent import Recent
 from .request import Cut, Join, Request
 from .round_lengths import MOST_PIECES
 
@@ -39,8 +42,8 @@ def has_family(request: Request, sources: tuple, parallel: Parallel) -> bool:
     if parallel or request.join is Join.FLATTEN or request.dtype.hasobject or (conversion and conversion.crossed):
         return False
     lists = sources, range(request.count), () if picks is None else picks, *(conversion.values if conversion else ())
-    is_long = max(sources[0].shape, default=0) >= ANY_LENGTH_FROM
-    return is_long and max(map(len, lists)) <= MOST_PIECES and request.written > 0
+    may_change = max(sources[0].shape, default=0) >= ANY_LENGTH_FROM or bool(conversion and conversion.values)
+    return may_change and request.axes != () and max(map(len, lists)) <= MOST_PIECES and request.written > 0
 
 
 class Family:
@@ -49,7 +52,7 @@ class Family:
     The checks of arguments look at no length but that of the request's own axis, and at whether joined arrays fit.
     """
 
-    def __init__(self, request: Request, sources: tuple, outs: tuple, parallel: Parallel) -> None:
+    def __init__(self, request: Request, sources: tuple, outs: tuple, arguments: tuple) -> None:
         self._stacks, self._concats = request.join is Join.STACK, request.join is Join.CONCAT
         self._unstacks, self._keeps_dtype = request.cut is Cut.UNSTACK and not outs, request.dtype is sources[0].dtype
         self._request = request.uncut() if self._unstacks else request
@@ -61,39 +64,36 @@ class Family:
         self._bytes_per_element = request.written / math.prod(request.shape)
         self._columns = self._request.results() if request.cut is Cut.FIELDS else []
         self._needs_zeros = request.join is Join.FIELDS and has_holes(request.dtype)
-        self.lengths = NewLengths(self._request, sources, outs, parallel)
-        self.signatures = Recent()
+        self._value_shapes = [values.shape for values in Converting(*arguments[1:6]).given().values()]
+        self._last: tuple[Hashable, Conversion | None] = None, request.conversion  # and the key of its arguments
+        self.runs = FamilyRuns(self._request, sources, outs, arguments[0])
+        self.calls = Recent()
 
-    def member(self, sources: tuple) -> "Member | None":
-        """None if these might not pass the same checks, or if they deserve a plan of their own."""
-        request, stored = self._request, sources[0].shape[: self._rank]
-        axis = request.axis
-        if self._concats:
-            shapes = [x.shape for x in sources]
-            if len(set(map(len, shapes))) > 1:
-                return None
-            shape = list(stored)
-            for dim, lengths in enumerate(zip(*shapes)):
-                if dim == axis:
-                    shape[axis] = sum(lengths)
-                elif lengths.count(stored[dim]) < len(lengths):
-                    return None
-        else:
-            for x, subarray in zip(sources, self._subarrays):
-                if x.shape != stored + subarray:
-                    return None
-            shape = list(map(((len(sources),) * self._stacks + stored).__getitem__, request.axes))
+    def member(self, sources: tuple, arguments: tuple, arguments_key: Hashable) -> "Member | None":
+        """None if the call might not pass the same checks, or if it deserves a plan of its own."""
+        request = self._request
+        shape = _concatenated(sources, request.axis) if self._concats else self._permuted(sources)
+        if shape is None:
+            return None
         if self._own_axis is not None:
-            if shape[axis] != self._own_length:
+            if shape[self._own_axis] != self._own_length:
                 return None
-            shape[axis] = request.shape[axis]  # after the picks
+            shape[self._own_axis] = request.shape[self._own_axis]  # after the picks
         written = round(math.prod(shape) * self._bytes_per_element)
-        return Member(self, tuple(shape), written) if 0 < written < tuning.current.family_below else None
+        if not 0 < written < tuning.current.family_below:
+            return None
+        last_key, conversion = self._last
+        if conversion and conversion.values and arguments_key != last_key:
+            conversion = Converting(*arguments[1:6]).like(conversion, self._value_shapes)
+            if not conversion:
+                return None
+            self._last = arguments_key, conversion
+        return Member(self, tuple(shape), written, conversion)
 
-    def results(self, shape: Dims, written: int, sources: tuple) -> Results:
-        request, lengths = self._request, self.lengths
+    def results(self, shape: Dims, written: int, conversion: Conversion | None, sources: tuple) -> Results:
+        request, runs = self._request, self.runs
         dtype = sources[0].dtype if self._keeps_dtype else request.dtype  # equal dtypes may differ in their metadata
-        is_numpys = written < lengths.numpy_below
+        is_numpys = written < runs.numpy_below
         make: Callable[[Dims, np.dtype], np.ndarray] = np.empty if is_numpys else allocate.array
         if self._columns:
             targets: tuple = tuple([make(shape + own[self._rank :], dtype) for own, dtype in self._columns])
@@ -103,12 +103,34 @@ class Family:
         else:
             targets = (np.zeros(shape, dtype) if self._needs_zeros else make(shape, dtype),)
         if is_numpys:
-            lengths.by_numpy(sources, targets)
+            runs.by_numpy(sources, targets)
         else:
-            lengths.run(shape, written, sources, targets)
+            runs.run(shape, written, conversion, sources, targets)
         if self._columns or request.spans is not None:
             return targets
         return allocate.each(targets[0]) if self._unstacks else targets[0]
+
+    def _permuted(self, sources: tuple) -> list[int] | None:
+        """The shape of the whole, or None if the sources do not fit together."""
+        stored = sources[0].shape[: self._rank]
+        for x, subarray in zip(sources, self._subarrays):
+            if x.shape != stored + subarray:
+                return None
+        stored = (len(sources), *stored) if self._stacks else stored
+        return list(map(stored.__getitem__, self._request.axes))
+
+
+def _concatenated(sources: tuple, axis: int) -> list[int] | None:
+    shapes = [x.shape for x in sources]
+    if len(set(map(len, shapes))) > 1:
+        return None
+    shape = list(shapes[0])
+    for dim, lengths in enumerate(zip(*shapes)):
+        if dim == axis:
+            shape[axis] = sum(lengths)
+        elif lengths.count(shape[dim]) < len(lengths):
+            return None
+    return shape
 
 
 class Member(NamedTuple):
@@ -117,10 +139,11 @@ class Member(NamedTuple):
     family: Family
     shape: Dims
     written: int
+    conversion: Conversion | None
 
     def results(self, sources: tuple) -> Results:
-        return self.family.results(self.shape, self.written, sources)
+        return self.family.results(self.shape, self.written, self.conversion, sources)
 
     def run(self, sources: tuple, targets: tuple) -> None:
         """Once the targets have had their checks."""
-        self.family.lengths.run(self.shape, self.written, sources, targets)
+        self.family.runs.run(self.shape, self.written, self.conversion, sources, targets)

@@ -1,5 +1,7 @@
 """A call that is checked, described and planned, and can be run on any arrays of the same layouts."""
 
+import dataclasses
+
 import numpy as np
 
 from .._engine.codegen import jit
@@ -7,6 +9,7 @@ from .._engine.runtime.program import Program
 from .._engine.runtime.schedule import Parallel, Runner
 from .._engine.runtime.survey import group
 from . import allocate, first_runs, lowering
+from .conversion import Conversion
 from .pairs import numpy_way, suits_numpy
 from .request import Cut, Request
 from .targets import check_apart
@@ -17,6 +20,7 @@ class Prepared:
 
     def __init__(self, request: Request, parallel: Parallel, recurs: bool = False) -> None:
         self.request, self.parallel = request, None if parallel is None else bool(parallel)
+        self.conversion = request.conversion
         self._runner: Runner | None = None
         self._program: Program | None = None
         self._has_run = recurs
@@ -29,10 +33,16 @@ class Prepared:
     def run(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> None:
         (self._runner or self._warm_up)(sources, targets)
 
+    def revalue(self, conversion: Conversion) -> None:
+        """Take values of the same shapes in the place of its own. Nobody else may be running it."""
+        self.conversion = conversion
+        if self._program and not self._program.revalue(conversion.values):
+            self._program = self._runner = None
+
     def _planned(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> Program | None:
         """None if NumPy does the work."""
         if self._program is None and jit.ENABLED and self.request.written:
-            request = for_targets(self.request, targets)
+            request = self._present_request(targets)
             self._program = lowering.program(request, group(sources), group(targets, as_targets=True), self.parallel)
         return self._program
 
@@ -56,8 +66,13 @@ class Prepared:
 
     def _by_numpy(self, sources: tuple, targets: tuple) -> None:
         if self.request.written:
-            request = for_targets(self.request, targets)
+            request = self._present_request(targets)
             numpy_way(request, sources + targets)(request, sources, targets)
+
+    def _present_request(self, targets: tuple) -> Request:
+        request = for_targets(self.request, targets)
+        is_revalued = self.conversion is not request.conversion
+        return dataclasses.replace(request, conversion=self.conversion) if is_revalued else request
 
 
 class Allocating(Prepared):

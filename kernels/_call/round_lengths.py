@@ -9,7 +9,6 @@ becomes a list of pieces.
 """
 
 import dataclasses
-import functools
 import math
 import operator
 from collections.abc import Hashable, Sequence
@@ -17,16 +16,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.runtime import survey
 from .._engine.runtime.schedule import Parallel
 from . import allocate
-from .prepared import Prepared
+from .conversion import Conversion
+from .kept import Kept
 from .request import Cut, Join, Request
 
 HEAD_BITS = 3
 TAILS_IN_A_HEAD = 32  # at most: shorter tails would be more plans, for little less work
 MOST_PIECES = 512  # each is sliced anew in every call
-MOST_PLANS = 128
 
 
 class Rows(NamedTuple):
@@ -50,10 +48,8 @@ class Rows(NamedTuple):
         return [x.reshape(length, *x.shape[self.stop :]) for x in arrays]
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class RoundLengths:
-    request: Request  # of a head or a tail, but for its shape
-    parallel: Parallel
+class RoundLengths(NamedTuple):
+    parts: Kept  # heads and tails
     read: Rows
     written: Rows
 
@@ -67,24 +63,16 @@ class RoundLengths:
         strides = [x.strides[stop - 1 :] for x in sources] + [y.strides[last:] for y in targets]
         return pieces, _head(math.prod(shape[start:stop])), shape[stop:], *strides
 
-    def run(self, sources: tuple, targets: tuple) -> None:
+    def run(self, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         """For arrays that have a `head`."""
         length = math.prod(sources[0].shape[self.read.start : self.read.stop])
         reads, writes, head = self.read.first_in(sources, length), self.written.first_in(targets, length), _head(length)
-        self._run_part(reads, writes, slice(head))
+        cut = operator.itemgetter(slice(head))
+        self.parts.run(conversion, tuple(map(cut, reads)), tuple(map(cut, writes)))
         if head < length:
             tail = 1 << max(length - head - 1, head // TAILS_IN_A_HEAD).bit_length()
-            self._run_part(reads, writes, slice(-tail, None))
-
-    def _run_part(self, reads: Sequence[np.ndarray], writes: Sequence[np.ndarray], part: slice) -> None:
-        cut = operator.itemgetter(part)
-        sources, targets = tuple(map(cut, reads)), tuple(map(cut, writes))
-        kept = _kept(self, survey.signer()(sources, targets, ()))
-        if not kept:
-            shape = (sources if self.request.cut in (Cut.SPLIT, Cut.FIELDS) else targets)[0].shape
-            shape = (len(targets), *shape) if self.request.cut is Cut.UNSTACK else shape
-            kept.append(Prepared(dataclasses.replace(self.request, shape=shape), self.parallel, recurs=True))
-        kept[0].run(sources, targets)
+            cut = operator.itemgetter(slice(-tail, None))
+            self.parts.run(conversion, tuple(map(cut, reads)), tuple(map(cut, writes)))
 
 
 def round_lengths(request: Request, sources: tuple, parallel: Parallel) -> RoundLengths | None:
@@ -110,15 +98,15 @@ def round_lengths(request: Request, sources: tuple, parallel: Parallel) -> Round
     has_no_list = request.join is Join.ONE and request.cut is Cut.ONE
     match len(before_read), len(before_written):
         case 0, 0:
-            return RoundLengths(part, parallel, read, written)
+            return RoundLengths(Kept(part, parallel), read, written)
         case 0, 1 if request.cut is Cut.UNSTACK:
-            return RoundLengths(part, parallel, read, Rows(written.start - 1, written.stop - 1))
+            return RoundLengths(Kept(part, parallel), read, Rows(written.start - 1, written.stop - 1))
         case 0, 1 if has_no_list and axis == 0:
             part = dataclasses.replace(part, cut=Cut.UNSTACK)
-            return RoundLengths(part, parallel, read, written._replace(is_listed=True))
+            return RoundLengths(Kept(part, parallel), read, written._replace(is_listed=True))
         case 1, 0 if has_no_list:
             part = dataclasses.replace(part, join=Join.STACK)
-            return RoundLengths(part, parallel, read._replace(is_listed=True), written)
+            return RoundLengths(Kept(part, parallel), read._replace(is_listed=True), written)
     return None
 
 
@@ -144,13 +132,3 @@ def _longest_rows(request: Request, sources: tuple, own_axis: int | None) -> ran
 def _head(length: int) -> int:
     dropped = max(0, length.bit_length() - HEAD_BITS)
     return length >> dropped << dropped
-
-
-@functools.lru_cache(maxsize=MOST_PLANS)
-def _kept(owner: RoundLengths, signature: bytes) -> list[Prepared]:
-    """The place of the prepared call for these layouts."""
-    return []
-
-
-def forget() -> None:
-    _kept.cache_clear()

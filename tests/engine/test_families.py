@@ -1,7 +1,8 @@
-"""Calls whose long axes keep changing. The differential run has their awkward inputs."""
+"""Calls whose long axes or values keep changing. The differential run has their awkward inputs."""
 
 import itertools
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from unittest import mock
 
@@ -98,6 +99,10 @@ def ones(*shapes):
         (lambda x: kernels.unpack(x, 1, indices=[69]), ones((90, 70)), ones((90, 69))),
         (lambda x: kernels.split(x, 2), ones((70, 3)), ones((71, 3))),
         (lambda x: kernels.copy(x, scale=np.ones((70, 1))), ones((70, 3)), ones((71, 3))),
+        (lambda x, std: kernels.unpack(x, 1, std=std), ones((70, 3), 3), ones((70, 3), 2)),
+        (lambda x, std: kernels.copy(x, std=std), ones((70, 3), 3), ones((70, 3), (3, 1))),
+        (lambda x, std: kernels.copy(x, std=std, dtype="f2"), [*ones((70, 3)), 1.0], [*ones((70, 3)), 1e6]),
+        (lambda x, std: kernels.copy(x, std=std), [*ones((70, 3)), 1.0], [*ones((70, 3)), "1"]),
         (lambda x, y: kernels.pack_fields({"x": x, "y": y}), ones(70, 70), ones(70, 71)),
         (lambda x, y: kernels.transpose(x, out=y), ones((70, 2), (2, 70)), ones((71, 2), (2, 70))),
     ],
@@ -105,7 +110,7 @@ def ones(*shapes):
 @pytest.mark.parametrize("tuning", [in_families, in_round_lengths])
 def test_a_family_refuses_what_a_first_call_does(tuning, call, good, bad):
     with tuning():
-        with pytest.raises((ValueError, IndexError)) as first:
+        with pytest.raises((ValueError, IndexError, TypeError)) as first:
             call(*bad)
         call(*good)
         with pytest.raises(first.type) as later:
@@ -132,6 +137,35 @@ def test_views_whose_rows_do_not_merge_may_follow_those_that_do(rng, rounded):
             out = np.zeros((70, width + margin, 3), "u1")[:, :width, ::-1]
             assert_same(kernels.copy(x.copy(), out=out), x)
     assert rounded.called
+
+
+# Each takes a (length, 3) array and three values, and should give the array converted along its last axis.
+WITH_VALUES = {
+    "one value for a piece": lambda x, **values: kernels.transpose(x, **{k: v[:, None] for k, v in values.items()}).T,
+    "values within a register": kernels.copy,
+    "a transfer for each value": lambda x, **values: kernels.pack([x[:, 0].copy(), x[:, 1], x[:, 2]], 1, **values),
+    "with out": lambda x, **values: kernels.copy(x, out=np.empty(x.shape, "f4"), **values),
+}
+
+
+@pytest.mark.parametrize("name", WITH_VALUES)
+@pytest.mark.parametrize("growth", [0, 1])
+def test_values_may_change_in_every_call(rng, name, growth):
+    with in_round_lengths(compile_from=0), plans() as planned:
+        for turn in range(100):
+            x, (mean, std) = random_array(rng, (3100 + growth * turn, 3), "u1"), rng.uniform(1, 9, (2, 3))
+            assert_same(WITH_VALUES[name](x, mean=mean, std=std), converted(x, "f4", mean, std))
+    assert len(planned) < 12 or name == "a transfer for each value"
+
+
+def test_callers_on_many_threads_keep_their_own_values(rng):
+    x = random_array(rng, (100_000, 3), "u1")
+
+    def call(scale):
+        assert_same(kernels.copy(x, scale=scale), converted(x, "f4", scale=scale))
+
+    with in_round_lengths(compile_from=0), ThreadPoolExecutor(8) as pool:
+        list(pool.map(call, range(400)))
 
 
 def test_each_member_keeps_its_metadata():

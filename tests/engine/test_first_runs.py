@@ -17,7 +17,7 @@ FRAMES = 300_000
 
 @pytest.fixture
 def planned():
-    with as_shipped(family_from_shapes=sys.maxsize), plans() as found:
+    with as_shipped(family_from_calls=sys.maxsize), plans() as found:
         yield found
 
 

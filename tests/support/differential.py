@@ -22,9 +22,9 @@ FILLER = 0xA5
 
 class Case:
     def __init__(self, seed, extra=0):
-        """Cases of one seed differ only in that long axes are longer by `extra`."""
+        """Cases of one seed differ only in that long axes, or the values of a conversion, are greater by `extra`."""
         self.rng, self.noise = np.random.default_rng(seed).spawn(2)
-        self.extra = extra
+        self.extra_length, self.extra_value = self.pick([(extra, 0), (extra, extra), (extra, extra), (0, extra)])
         self.parallel = self.pick([None, True, False])
         self.buffers = []  # (memory, view) for each target
 
@@ -41,7 +41,7 @@ class Case:
             shape = tuple(map(self.pick, sizes))
             if math.prod(size or 1 for size in shape) <= 60_000:
                 grows_from = max(64, *shape, 0) if self.chance(0.7) else 64
-                return tuple(size + self.extra * (size >= grows_from) for size in shape)
+                return tuple(size + self.extra_length * (size >= grows_from) for size in shape)
 
     def layout(self, shape, dtype, fill):
         """A view of this shape, perhaps permuted, cropped, stepped, reversed and unaligned, and the bytes beneath."""
@@ -84,7 +84,7 @@ class Case:
 
     def conversion(self, count):
         def scale():
-            return self.pick([255, self.rng.uniform(-200, 200, count)])
+            return self.pick([255, self.rng.uniform(-200, 200, count)]) + self.extra_value
 
         terms = self.pick([("mean", "std"), ("scale",), ("scale", "offset", "mean", "std"), ()])
         return {"dtype": self.pick(RESULT_DTYPES), **{term: scale() for term in terms}}

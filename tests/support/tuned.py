@@ -9,7 +9,7 @@ from unweave.kernels._engine.plan import tuning
 from unweave.kernels._engine.plan.moves import Setting
 from unweave.kernels._engine.runtime import jobs, samples
 
-PLAN_EACH_SHAPE = {"plan_from_elements": 0, "planning_ns": 0, "family_from_shapes": sys.maxsize}
+PLAN_EACH_SHAPE = {"plan_from_elements": 0, "planning_ns": 0, "family_from_calls": sys.maxsize}
 NO_NUMPY_IN_FAMILIES = {"rounding_ns": 0, "round_from": 0, "round_runs_from": 0}
 
 
@@ -51,12 +51,12 @@ def as_if_large(**changes):
 
 
 def in_families():
-    return as_shipped(family_from_shapes=1)
+    return as_shipped(family_from_calls=1)
 
 
 def in_round_lengths(**changes):
     """One shape founds a family, and NumPy takes no member that round lengths can."""
-    return tuned(**PLAN_EACH_SHAPE | {"family_from_shapes": 1} | NO_NUMPY_IN_FAMILIES | changes)
+    return tuned(**PLAN_EACH_SHAPE | {"family_from_calls": 1} | NO_NUMPY_IN_FAMILIES | changes)
 
 
 @contextlib.contextmanager

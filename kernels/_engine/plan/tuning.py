@@ -25,7 +25,7 @@ class Tuning(NamedTuple):
     # NumPy moves fewer in the time that planning takes, so a first call is not planned.
     plan_from_elements: int = 1 << 17
     planning_ns: int = 450_000  # for a new shape, after a move of a few megabytes has emptied the caches
-    family_from_shapes: int = 8  # a program that has fewer gets a plan for each
+    family_from_calls: int = 8  # that all differ: a program with fewer gets a plan for each
     family_below: int = 24 << 20  # bytes: a larger move outweighs a plan of its own
     rounding_ns: int = 30_000  # to cut a new length into round ones, with the caches just as empty
     round_from: int = 16 << 10  # bytes: NumPy moves fewer in that time

@@ -59,6 +59,7 @@ class Program:
         read = sum(transfer.move.size * len(transfer.origins) for transfer in transfers) if self.converts else 0
         self._larger_side = max(read, setting.written)
         self._general: Runner | None = None
+        self._reordered: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # a task's values, whence, in what order
 
     def is_due(self) -> bool:
         """Count a call, and say whether the tuned kernels now repay their compile."""
@@ -92,6 +93,18 @@ class Program:
             self._general = self._runner(self._tables(plans))
         return self._general
 
+    def revalue(self, values: tuple[np.ndarray, ...]) -> bool:
+        """Write other values into its tables, one array for each term. False if a transfer has only some of them."""
+        tables, width = [transfer.values for transfer in self.transfers], max(map(len, values))
+        for table in tables:
+            if table is None or table.shape[1] != width:
+                return False
+            for term, own in enumerate(values):
+                table[term] = own
+        for reordered, table, order in self._reordered:
+            reordered[...] = table[:, order]
+        return True
+
     def _rival_recipes(self) -> list[rivals.Rival | None]:
         return [rivals.recipe(transfer.move, plan, self.setting) for transfer, plan in zip(self.transfers, self.plans)]
 
@@ -103,27 +116,27 @@ class Program:
         return schedule.runner(tables, self.setting.written, self.parallel)
 
     def _tables(self, plans: list[Plan]) -> Tables:
-        tasks = [_task(transfer, plan) for transfer, plan in zip(self.transfers, plans)]
+        tasks = [self._task(transfer, plan) for transfer, plan in zip(self.transfers, plans)]
         table = np.concatenate([task[0] for task in tasks])
         units = sum(len(transfer.origins) * plan.blocks.total for transfer, plan in zip(self.transfers, plans))
         units = max(1, min(units, self.setting.written // BAND_BYTES if self.banded else MOST_UNITS))
         head = filled(PROGRAM, tasks=address(table), count=len(table), units=units, banded=self.banded)
         return Tables((head, table, tasks), units, max(map(jobs.scratch_bytes, plans)))
 
-
-def _task(transfer: Transfer, plan: Plan) -> tuple:
-    """The TASK, and all that it points to."""
-    job, values = jobs.job(transfer.move, plan), transfer.values
-    pieces = job.pieces if transfer.pieces is None else transfer.pieces
-    if values is not None and job.value_order is not None:
-        values = np.ascontiguousarray(values[:, job.value_order])
-    head = filled(
-        TASK,
-        job=address(job.tables[0]),
-        origins=address(transfer.origins),
-        origin_count=len(transfer.origins),
-        pieces=0 if pieces is None else address(pieces),
-        values=0 if values is None else address(values),
-        term_step=0 if values is None else values.strides[0],
-    )
-    return head, job, transfer.origins, pieces, values
+    def _task(self, transfer: Transfer, plan: Plan) -> tuple:
+        """The TASK, and all that it points to."""
+        job, values = jobs.job(transfer.move, plan), transfer.values
+        pieces = job.pieces if transfer.pieces is None else transfer.pieces
+        if values is not None and job.value_order is not None:
+            table, values = values, np.ascontiguousarray(values[:, job.value_order])
+            self._reordered.append((values, table, job.value_order))
+        head = filled(
+            TASK,
+            job=address(job.tables[0]),
+            origins=address(transfer.origins),
+            origin_count=len(transfer.origins),
+            pieces=0 if pieces is None else address(pieces),
+            values=0 if values is None else address(values),
+            term_step=0 if values is None else values.strides[0],
+        )
+        return head, job, transfer.origins, pieces, values

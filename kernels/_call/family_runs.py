@@ -1,69 +1,66 @@
-"""Choose who runs one more length of a known request: NumPy, the plans of round lengths, or a plan of its own."""
+"""Choose who runs a member of a family: NumPy, plans that the family keeps, or a plan of its own."""
 
 import collections
 import dataclasses
 import functools
-from collections.abc import Hashable
 
 from unweave.shapes._inside import Dims
 
 from .._engine.plan import tuning
+from .._engine.runtime import survey
 from .._engine.runtime.schedule import Parallel
+from .conversion import Conversion
 from .first_runs import Pace
+from .kept import Kept
 from .pairs import numpy_way, suits_numpy
 from .prepared import Prepared
+from .recent import Recent
 from .request import Cut, Join, Request
 from .round_lengths import round_lengths
 
 LONG_RUN = 1 << 10  # bytes, from which NumPy is as quick as one thread can be
-MOST_RECENT = 64
 
 
-class NewLengths:
-    """`request` is that of a call on `sources` and `outs`. The calls to come differ from it in their long axes."""
+class FamilyRuns:
+    """`request` is that of a call on `sources` and `outs`. Those to come differ from it in long axes or in values."""
 
     def __init__(self, request: Request, sources: tuple, outs: tuple, parallel: Parallel) -> None:
         tuned = tuning.current
         self._request, self._parallel = request, parallel
-        self._rounded = round_lengths(request, sources, parallel)
+        self._whole, self._rounded = Kept(request, parallel), round_lengths(request, sources, parallel)
         self._suits_numpy = suits_numpy(request, len(sources), request.count)
         self._has_long_runs = self._suits_numpy and _run_bytes(request, sources, outs) >= LONG_RUN
-        self._heads = Recent()
+        self._has_values = request.conversion is not None and bool(request.conversion.values)
+        self._layouts, self._heads = Recent(), Recent()
         self._paces: dict[int, Pace] = collections.defaultdict(Pace)
-        self.by_numpy = functools.partial(numpy_way(request, sources + outs), request)
-        self.numpy_below = tuned.round_from if self._suits_numpy else 0
+        self._numpy_way = numpy_way(request, sources + outs)
+        self.by_numpy = functools.partial(self._numpy_way, request)
+        self.numpy_below = tuned.round_from if self._suits_numpy and not self._has_values else 0
         if self._has_long_runs:
             self.numpy_below = tuned.round_runs_from if self._rounded else tuned.family_below
 
-    def run(self, shape: Dims, written: int, sources: tuple, targets: tuple) -> None:
+    def run(self, shape: Dims, written: int, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         """A head is planned when it comes a third time, as that of a matrix with two changing axes seldom does."""
         tuned, rounded, by_numpy = tuning.current, self._rounded, self.by_numpy
         pace = self._paces[written.bit_length()] if self._suits_numpy else None
+        if self._has_values:
+            by_numpy = functools.partial(self._convert_by_numpy, conversion)
         if written < self.numpy_below:
             by_numpy(sources, targets)
+        elif self._has_values and self._layouts.meet(survey.signer()(sources, targets, ())):
+            self._whole.run(conversion, sources, targets)
         elif pace and pace.run_if_quicker(by_numpy, written, tuned.rounding_ns, sources, targets):
             return
         elif rounded and (head := rounded.head(sources, targets)) and self._heads.meet(head) > 1:
-            rounded.run(sources, targets)
+            rounded.run(conversion, sources, targets)
         elif self._has_long_runs:
             by_numpy(sources, targets)
         elif not (pace and pace.run_if_quicker(by_numpy, written, tuned.planning_ns, sources, targets)):
-            request = dataclasses.replace(self._request, shape=shape)
+            request = dataclasses.replace(self._request, shape=shape, conversion=conversion)
             Prepared(request, self._parallel, recurs=True).run(sources, targets)
 
-
-class Recent:
-    def __init__(self) -> None:
-        self._counts: dict[int, int] = {}
-
-    def meet(self, key: Hashable) -> int:
-        """Note it, and say how often it came in the short while before. A wrong answer costs only time."""
-        counts, code = self._counts, hash(key)
-        count = counts.get(code, 0)
-        if not count and len(counts) >= MOST_RECENT:
-            counts.clear()
-        counts[code] = count + 1
-        return count
+    def _convert_by_numpy(self, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
+        self._numpy_way(dataclasses.replace(self._request, conversion=conversion), sources, targets)
 
 
 def _run_bytes(request: Request, sources: tuple, outs: tuple) -> int:

@@ -1,0 +1,19 @@
+"""Tell what recurs, in bounded memory."""
+
+from collections.abc import Hashable
+
+MOST_RECENT = 64
+
+
+class Recent:
+    def __init__(self) -> None:
+        self._counts: dict[int, int] = {}
+
+    def meet(self, key: Hashable) -> int:
+        """Note it, and say how often it came in the short while before. A wrong answer costs only time."""
+        counts, code = self._counts, hash(key)
+        count = counts.get(code, 0)
+        if not count and len(counts) >= MOST_RECENT:
+            counts.clear()
+        counts[code] = count + 1
+        return count
