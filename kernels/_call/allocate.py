@@ -43,6 +43,11 @@ def allocator(request: Request) -> Allocator:
     return _ragged_pieces(results, has_own_dtypes=False)
 
 
+def unshared(dtype: np.dtype) -> np.dtype:
+    """For a result. Its user may rename the fields of a record in place, which must not reach later calls."""
+    return dtype.newbyteorder("|") if dtype.names else dtype
+
+
 def array(shape: Dims, dtype: np.dtype) -> np.ndarray:
     size = math.prod(shape) * dtype.itemsize
     if size < ALIGNED_FROM or dtype.hasobject:

@@ -92,7 +92,7 @@ class Family:
 
     def results(self, shape: Dims, written: int, conversion: Conversion | None, sources: tuple) -> Results:
         request, runs = self._request, self.runs
-        dtype = sources[0].dtype if self._keeps_dtype else request.dtype  # equal dtypes may differ in their metadata
+        dtype = sources[0].dtype if self._keeps_dtype else allocate.unshared(request.dtype)
         is_numpys = written < runs.numpy_below
         make: Callable[[Dims, np.dtype], np.ndarray] = np.empty if is_numpys else allocate.array
         if self._columns:

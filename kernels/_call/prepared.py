@@ -85,7 +85,7 @@ class Allocating(Prepared):
 
     def results(self, sources: tuple[np.ndarray, ...]) -> np.ndarray | tuple[np.ndarray, ...]:
         # Equal dtypes may differ in their metadata.
-        fresh = self._allocate(sources[0].dtype if self._keeps_dtype else self.request.dtype)
+        fresh = self._allocate(sources[0].dtype if self._keeps_dtype else allocate.unshared(self.request.dtype))
         if isinstance(fresh, tuple):
             (self._runner or self._warm_up)(sources, fresh)
             return fresh

@@ -3,7 +3,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from oracle import assert_fresh, assert_same, assign_fields, converted, random_array, raw
-from tuned import eagerly, plans
+from tuned import eagerly, in_families, plans
 
 from unweave.kernels import concat, copy, pack, pack_fields, split, unpack, unpack_fields
 from unweave.kernels._engine.codegen import jit
@@ -80,6 +80,32 @@ def test_renaming_fields_in_place_is_seen():
     records.dtype.names = "b", "a"
     assert unpack_fields(records, ["a"])["a"][0] == 2
     assert pack_fields({"a": [1], "b": [2]}, records.dtype).tolist() == [(2, 1)]
+
+
+@pytest.mark.parametrize("growth", [0, 1])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: pack_fields({"f0": x["f0"], "f1": x["f1"]}),
+        lambda x: pack_fields({"f0": x["f0"], "f1": x["f1"]}, "i4,f8"),
+        lambda x: concat([x[:-1], x[-1:].astype("i2,f8")]),
+        lambda x: copy(x.astype(">i4,>f8"), dtype="i4,f8"),
+    ],
+)
+def test_renaming_the_fields_of_a_result_does_not_reach_later_calls(call, growth):
+    with in_families():
+        for turn in range(4):
+            x = np.array([(1, 2.5)] * (100 + growth * turn), "i4,f8")
+            result = call(x)
+            assert_same(result, x)
+            result.dtype.names = "f1", "f0"
+
+
+def test_a_result_has_all_of_the_dtype_that_was_asked_for():
+    fields = [(("a title", "a"), "u1"), ("b", [("c", ">f8")], 2)]
+    dtype = np.dtype((np.record, np.dtype(fields, align=True)), metadata={"unit": "m"})
+    own = pack_fields({"a": [1], "b": np.zeros((1, 2), [("c", ">f8")])}, dtype).dtype
+    assert (own, repr(own), own.metadata) == (dtype, repr(dtype), dtype.metadata)
 
 
 @pytest.mark.parametrize("rows", [4, 2000])
