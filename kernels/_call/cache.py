@@ -15,7 +15,7 @@ from unweave.shapes._inside import Target, as_sources, as_values
 from .._engine.codegen import jit
 from .._engine.plan import tuning
 from .._engine.runtime import survey
-from .._engine.runtime.survey import MIXED_DTYPES, NOT_ARRAYS, OTHER_ARGUMENTS, Group, group
+from .._engine.runtime.survey import MIXED_DTYPES, NOT_ARRAYS, NOT_CONTIGUOUS, OTHER_ARGUMENTS, Group, group
 from . import kept, targets
 from .arguments import check_parallel
 from .converting import Converting
@@ -89,7 +89,8 @@ def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tupl
     if not arguments[2] is arguments[3] is arguments[4] is arguments[5] is None:
         but_values = *arguments[:2], *arguments[6:], *[value is None for value in arguments[2:6]]
         kinds_key = _frozen(but_values), key[2:5], has_mixed_dtypes and tuple(map(_dtype, sources + outs))
-    family_key = function, kinds_key, len(sources), outline(sources[0]), outline(outs[0]) if outs else None
+    outlines = outline(sources[0]), outline(outs[0]) if outs else None, signature[0] & NOT_CONTIGUOUS
+    family_key = function, kinds_key, len(sources), outlines
 
     family = _families.get(family_key)
     recurs = bool(family and family.calls.meet(key))

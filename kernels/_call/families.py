@@ -34,7 +34,7 @@ def outline(x: np.ndarray) -> tuple:
     short_axes = tuple(map(min, x.shape, _LONG))
     if x.flags.c_contiguous:
         return short_axes
-    return short_axes, x.strides[-1] < 0, *map(min, map(abs, x.strides), _LONG)
+    return short_axes, *[max(-ANY_LENGTH_FROM, min(stride, ANY_LENGTH_FROM)) for stride in x.strides]
 
 
 def has_family(request: Request, sources: tuple, parallel: Parallel) -> bool:

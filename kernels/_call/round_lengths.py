@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unweave.shapes._inside import Dims
+
 from .._engine.runtime.schedule import Parallel
 from . import allocate
 from .conversion import Conversion
@@ -52,9 +54,11 @@ class RoundLengths(NamedTuple):
     parts: Kept  # heads and tails
     read: Rows
     written: Rows
+    order: Dims = ()  # in which to take the axes of a lone source, if they are not in that of its memory
 
     def head(self, sources: tuple, targets: tuple) -> Hashable | None:
         """Equal for calls whose heads would share a plan. None if these arrays cannot be cut."""
+        sources = (sources[0].transpose(self.order),) if self.order else sources
         (start, stop, _), shape, last = self.read, sources[0].shape, self.written.stop - 1
         pieces = math.prod(shape[:start] + targets[0].shape[: self.written.start])
         merges = stop - start == 1 or (self.read.merge_in(sources) and self.written.merge_in(targets))
@@ -65,6 +69,7 @@ class RoundLengths(NamedTuple):
 
     def run(self, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         """For arrays that have a `head`."""
+        sources = (sources[0].transpose(self.order),) if self.order else sources
         length = math.prod(sources[0].shape[self.read.start : self.read.stop])
         reads, writes, head = self.read.first_in(sources, length), self.written.first_in(targets, length), _head(length)
         cut = operator.itemgetter(slice(head))
@@ -77,6 +82,17 @@ class RoundLengths(NamedTuple):
 
 def round_lengths(request: Request, sources: tuple, parallel: Parallel) -> RoundLengths | None:
     """For calls like this one. None if there is more outside of its longest axis than one list of pieces."""
+    x = sources[0]
+    order = tuple(sorted(range(x.ndim), key=lambda dim: -abs(x.strides[dim])))
+    may_reorder = request.join is Join.ONE and request.cut in (Cut.ONE, Cut.UNSTACK) and 0 not in x.strides
+    if x.flags.c_contiguous or not may_reorder:
+        return _as_stored(request, sources, parallel)
+    reordered = dataclasses.replace(request, axes=tuple(map(order.index, request.axes)))
+    found = _as_stored(reordered, (x.transpose(order),), parallel)
+    return found and found._replace(order=order)
+
+
+def _as_stored(request: Request, sources: tuple, parallel: Parallel) -> RoundLengths | None:
     stacked = int(request.join is Join.STACK)
     shape = (len(sources),) * stacked + sources[0].shape
     own_axis = request.axes[request.axis] if request.uses_axis else None

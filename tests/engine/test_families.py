@@ -43,6 +43,12 @@ CALLS = {
         lambda x: converted(x[..., 2::-1], "f4", MEAN).transpose(0, 3, 1, 2),
     ),
     "planes": ((1, 3, None, 5), "f4", kernels.nchw_to_nhwc, lambda x: x.transpose(0, 2, 3, 1)),
+    "a transposed view": (
+        (3, 5, None),
+        "i2",
+        lambda x: kernels.copy(np.moveaxis(x, 0, 2)),
+        lambda x: np.moveaxis(x, 0, 2),
+    ),
     "mirror": ((None, 5, 3), "u1", lambda x: kernels.copy(x[..., ::-1]), lambda x: x[..., ::-1]),
     "split": ((None, 6), "f4", lambda x: kernels.split(x, [4, 4], 1), lambda x: np.split(x, [4, 4], 1)),
     "concat": ((None, 4), "u1", lambda x: kernels.concat([x[:, :3].copy(), x[:, 3:].copy()], 1), lambda x: x),
@@ -206,6 +212,19 @@ def test_long_runs_are_left_to_numpy_until_threads_gain(rounded):
             for extra in range(5):
                 kernels.copy(np.zeros(length + extra, "u1"))
             assert rounded.called == is_rounded
+
+
+def test_views_with_short_runs_are_not_taken_for_those_with_long_ones():
+    x = np.zeros((700, 700, 3), "u1")
+    with as_shipped(family_from_calls=1, planning_ns=0, rounding_ns=0), plans() as planned:
+        for height in 600, 601:
+            kernels.copy(x[:height][::-1])
+            kernels.concat([x[:height], x])
+        planned.clear()
+        kernels.copy(x[:602, ::-1])
+        count = len(planned)
+        kernels.concat([x[:602], x[:, ::-1]])
+    assert 0 < count < len(planned)
 
 
 def test_rows_that_never_recur_are_not_rounded(rounded):
