@@ -16,6 +16,7 @@ from unweave.kernels._engine.runtime import machine
 QUICK = [
     "shuffle-3",
     "shuffle-fields",
+    "shuffle-legs",
     "cell-pixel",
     "tiles-4",
     "tiles-folded",

@@ -338,6 +338,17 @@ def test_two_misaligned_targets_are_not_relayed(count):
     assert planner.plan(move, setting(move.size)).recipe.relays == (count > 2)
 
 
+@pytest.mark.parametrize(
+    ("count", "lag", "steps"),
+    [(3, 0, 8), (3, 64, 8), (3, 2048, 8), (3, 320, 0), (2, 2048, 0), (2, 4, 8), (8, 64, 0), (8, 1024, 8), (9, 68, 1)],
+)
+def test_a_few_targets_that_crowd_a_set_are_streamed_in_long_legs(count, lag, steps):
+    move = Move((Axis(count, 4, 4096 * 10**4 + lag), Axis(10**7, 4 * count, 4)), 4)
+    zen_3 = setting(move.size, vector=32, byte_vector=32, waits_for_stores=False)
+    assert planner.plan(move, zen_3).recipe.relay_steps == steps
+    assert planner.plan(move, setting(move.size)).recipe.relay_steps <= 1
+
+
 def test_many_converted_pieces_of_long_runs_keep_their_rows_together(planned):
     kernels.pack([np.empty((19, 237)) for _ in range(500)], 1, dtype="f4", parallel=False)
     assert planned[0].blocks.rows == 19

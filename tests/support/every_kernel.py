@@ -2,12 +2,14 @@
 
 import math
 from functools import partial
+from unittest import mock
 
 import numpy as np
 from oracle import assert_same, converted, pieces_of, random_array
 from tuned import as_if_large, rivals_only
 
 from unweave import kernels
+from unweave.kernels._engine.codegen import jit
 
 LENGTHS = [*range(135), 255, 256, 513, 1100, 2101]  # a step is at most 64 rows; aligning takes 8, and relays 16
 FILLER = 0xA5
@@ -118,6 +120,27 @@ def cached(move):
     return unstreamed
 
 
+def as_on_zen_3(move):
+    """In blocks that are long enough for a relay."""
+
+    def relayed(memory, rows):
+        cpu = {"vector_bytes": lambda: 32, "byte_shuffle_bytes": lambda: 32, "waits_for_stores": lambda: False}
+        with mock.patch.multiple(jit, **cpu), as_if_large(block_bytes=1 << 20, helpers_from=1 << 30, few_runs=0):
+            move(memory, rows)
+
+    return relayed
+
+
+def off_the_line(dtype, inner, seen):
+    """Copy `seen(x)`, where `x` has the shape `(rows, *inner)`, to one element past the start of its memory."""
+
+    def move(memory, rows):
+        x = seen(memory.noise((rows, *inner), dtype))
+        assert_same(kernels.copy(x, out=memory.place((x.size + 1,), dtype)[1:].reshape(x.shape)), x)
+
+    return move
+
+
 def by_rival(move, **changes):
     def rival(memory, rows):
         with rivals_only(partial(as_if_large, **changes)):
@@ -176,6 +199,23 @@ KERNELS = {
         fields("f8,u1,f4,u2", ["f3", "f0", "f2", "f1"]),
         SHUFFLE,
         lambda plan: plan.recipe.pitch == 15,
+    ),
+    "shuffle-legs": (as_on_zen_3(pieces("u1", 3)), SHUFFLE, lambda plan: plan.recipe.relay_steps == 8),
+    "shuffle-legs-widening": (
+        as_on_zen_3(pieces("u1", 2, to="f4")),
+        SHUFFLE,
+        lambda plan: plan.recipe.relay_steps == 2,
+    ),
+    "shuffle-legs-padded": (as_on_zen_3(pieces("V12", 2)), SHUFFLE, lambda plan: plan.recipe.relay_steps == 3),
+    "shuffle-relayed-join": (
+        as_on_zen_3(off_the_line("u4", (8,), lambda x: x.reshape(8, len(x)).T)),
+        SHUFFLE,
+        lambda plan: plan.recipe.relays and plan.recipe.joins,
+    ),
+    "cell-legs": (
+        as_on_zen_3(off_the_line("u4", (4, 4), lambda x: x.swapaxes(1, 2))),
+        SHUFFLE,
+        lambda plan: plan.recipe.cell and plan.recipe.relay_steps > 1,
     ),
     "cell-pixel": (view("u1", (4,), lambda x: x[:, 2::-1]), SHUFFLE, lambda plan: plan.recipe.cell == (2, 1, 0)),
     "cell-matrix": (view("u8", (3, 3), lambda x: x.swapaxes(1, 2)), SHUFFLE, lambda plan: len(plan.recipe.cell) == 9),

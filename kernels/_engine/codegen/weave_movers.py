@@ -103,58 +103,61 @@ def weaving(recipe: Weave) -> Mover:
 
 def relaying(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
-    piece_bytes, folds_rows = recipe.target_bytes, recipe.folds_rows
+    leg_rows, piece_bytes = recipe.relay_steps * step_rows, recipe.relay_steps * recipe.target_bytes
+    folds_rows = recipe.folds_rows
     width, (in_whole, in_table, in_piece) = recipe.widths[0], _looking_ahead(recipe)
     claims_starts, starts = recipe.claims_starts, _starts(recipe, in_piece)
 
     def relay(block: Any) -> None:
-        """`weave` for targets that do not start on a line, and so cannot be streamed from the registers.
+        """`weave` for targets that cannot be streamed from the registers: they start within a line, or crowd a set.
 
-        A step writes to a slot of scratch, one per target, and the next step streams it out. The slot keeps the line
-        before, so that the bytes can be cut where the target's lines begin:
+        A leg is a step, or a few of a shuffle. It writes to a slot of scratch, one per target, and the next leg streams
+        that out. The slot keeps the line before, so that the bytes can be cut where the target's lines begin:
 
-            slot     [ line before ][ this step         ]
+            slot     [ line before ][ this leg          ]
             target          |  line  |  line  |  line  |
 
-        The first and the last step write straight to the target.
+        The first and the last leg write straight to the target.
         """
         rows, count, run = block.rows, block.count if tiled else lanes, run_at(block.runs)
         whole, pitch = (run.target, run.target_step) if joins else (run.source, run.source_step)
         pieces, slots, values, term_step = block.pieces, block.scratch, block.values, block.term_step
         ahead = (step_rows * pitch + in_whole * (pitch == count * width) if tiled else in_whole), in_table, in_piece
-        targets, step_bytes = (1, count * piece_bytes) if joins else (count, piece_bytes)
+        targets, leg_bytes = (1, count * piece_bytes) if joins else (count, piece_bytes)
         full = (slots + WORD * count + 2 * LINE - 1) // LINE * LINE
         # A tile refills just the slots that were emptied before it, but the rows of a join need a second slot.
-        empty = full + LINE + step_bytes if joins else full
+        empty = full + LINE + leg_bytes if joins else full
         for piece in range(targets):
-            words_at(slots)[piece] = full + piece * (LINE + step_bytes)
+            words_at(slots)[piece] = full + piece * (LINE + leg_bytes)
         if claims_starts:
             prefetch_starts(block, 0, *starts)
 
-        last = (rows - 1) // step_rows
-        for step in range(last + 1):
-            row = min(step * step_rows, rows - step_rows)
+        last = (rows - 1) // leg_rows
+        for leg in range(last + 1):
+            row = min(leg * leg_rows, rows - leg_rows)
             start, table, table_row = whole + row * pitch, pieces, row
             below = block.row_offsets + row * WORD if folds_rows else pitch
-            if 0 < step < last:
+            if 0 < leg < last:
                 start, table, table_row = (empty, pieces, row) if joins else (start, slots, 0)
             for lane in range(0, count, lanes):
-                for piece in range(lane, min(lane + lanes, count) if step > 1 else 0):
+                for piece in range(lane, min(lane + lanes, count) if leg > 1 else 0):
                     slot = full + piece * (piece_bytes if joins else LINE + piece_bytes)
                     target = whole + piece * piece_bytes if joins else words_at(pieces)[piece]
-                    target += (step - 1) * step_bytes
+                    target += (leg - 1) * leg_bytes
                     late = target % LINE
                     for offset in range(0, piece_bytes, LINE):
                         stream_line(None, (target + offset - late, slot + offset - late))
                     if not joins or piece == count - 1:
                         memcpy((empty if joins else slot) - LINE, slot + piece_bytes - LINE, LINE)
                 first = min(lane, count - lanes)
-                weave_step(recipe, (False, start, below, first, table, count, table_row, 0, values, term_step, *ahead))
+                for down in range(0, leg_rows, step_rows):
+                    where = start + down * pitch, below, first, table, count, table_row + down, 0
+                    weave_step(recipe, (False, *where, values, term_step, *ahead))
             full, empty = empty, full
-            if step == 0 or step == last:  # hand the line before to the slots, or take it back
+            if leg == 0 or leg == last:  # hand the line before to the slots, or take it back
                 for piece in range(targets):
-                    line = (whole if joins else words_at(pieces)[piece]) + max(step, 1) * step_bytes - LINE
-                    kept = (full if step else empty) + piece * (LINE + step_bytes) - LINE
-                    memcpy(line if step else kept, kept if step else line, LINE)
+                    line = (whole if joins else words_at(pieces)[piece]) + max(leg, 1) * leg_bytes - LINE
+                    kept = (full if leg else empty) + piece * (LINE + leg_bytes) - LINE
+                    memcpy(line if leg else kept, kept if leg else line, LINE)
 
     return relay

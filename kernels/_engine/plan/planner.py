@@ -95,11 +95,13 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     mean_run = run * move.listed.length // grid.pieces.size if move.listed else run
     cut = _cut(move, weave, grid, axes, mean_run, setting)
     streams = streaming.for_weave(grid, cut, setting)
-    relay = streaming.relay_bytes(move, weave, grid, cut, setting) if streams and setting.outgrows_cache else 0
+    relayed = weave._replace(relay_steps=streaming.relay_steps(weave, setting))
+    relay = streaming.relay_bytes(move, relayed, grid, cut, setting) if streams and setting.outgrows_cache else 0
     if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
-    weave = weave._replace(relays=relay > 0, prefetch=prefetching.for_weave(move, weave, grid, cut, streams, setting))
+    weave = relayed if relay else weave
+    weave = weave._replace(prefetch=prefetching.for_weave(move, weave, grid, cut, streams, setting))
     weave = weave._replace(
         claims_lone_target=weave.prefetch is not Prefetch.NONE and prefetching.claims_lone_target(weave, setting),
         claims_rows=not streams and prefetching.claims_rows(move, weave, grid, cut, axes, width),

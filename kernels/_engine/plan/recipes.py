@@ -123,7 +123,7 @@ class Weave(NamedTuple):
     cast: Cast | None = None
     folds_rows: bool = False  # a tile finds its rows by a table
     skips: bool = False  # some pieces have no target
-    relays: bool = False  # targets that do not start on a line are streamed by way of scratch
+    relay_steps: int = 0  # if targets are streamed by way of scratch, the steps in a leg
     prefetch: Prefetch = Prefetch.NEAR
     claims_lone_target: bool = False  # its steps prefetch the target even of a single piece
     claims_rows: bool = False  # it prefetches the target's short rows between gaps, which its steps would miss
@@ -132,6 +132,10 @@ class Weave(NamedTuple):
     @property
     def name(self) -> str:
         return "vector tiles" if self.tiled else "vector shuffle"
+
+    @property
+    def relays(self) -> bool:
+        return self.relay_steps > 0
 
     @property
     def lead(self) -> int:

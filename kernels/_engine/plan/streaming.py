@@ -6,6 +6,8 @@ from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, source_size
 
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
+FEW_TARGETS, LONG_LEG = 8, 8 * LINE  # and the bytes of each
+PAGE_LINES = 64
 
 
 def stores_are_quicker(move: Move, axes: list[Axis], setting: Setting) -> bool:
@@ -33,12 +35,18 @@ def for_weave(grid: Grid, cut: Blocks, setting: Setting) -> bool:
 def _targets_collide(grid: Grid, setting: Setting) -> bool:
     """Not those of folded rows, which are too short to stream: that would cost 2.0 for 1.6."""
     stride = abs(grid.rows.target if grid.joins else grid.pieces.target)
-    if grid.folded_rows or grid.pieces.size <= 8 or stride < LINE:
+    if grid.folded_rows or grid.pieces.size <= FEW_TARGETS or stride < LINE:
         return False
     if setting.vector == LINE:
         return stride % 2048 == 0
     # From narrow registers, streaming rows of 768 floats takes a third longer than storing, and of 1,025 twice as long.
     return stride % 1024 == 0 or min(stride % 2048, -stride % 2048) < CHUNK
+
+
+def relay_steps(weave: Weave, setting: Setting) -> int:
+    """For a few targets, long legs take 0.6 to 0.9 of the time of single steps. For more they take longer."""
+    has_few_targets = not weave.joins and not weave.tiled and len(weave.offsets) <= FEW_TARGETS
+    return -(-LONG_LEG // weave.target_bytes) if has_few_targets and _is_like_zen_3(setting) else 1
 
 
 def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: Setting) -> int:
@@ -56,9 +64,28 @@ def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: S
         # The outer tiles are not streamed.
         edges_matter = setting.misaligned and (count * width < 32 * LINE or setting.waits_for_stores)
         streams_as_is = not weave.tiled or (weave.writes_lines and rows.target % LINE == 0 and not edges_matter)
+        if not weave.tiled and setting.misaligned and rows.target % 32 == 0:  # no row starts a line
+            streams_as_is = not (setting.target_outgrows_cache and _is_like_zen_3(setting))  # it saves a quarter
         needed = 2 * (LINE + count * weave.target_bytes) if gapless and not streams_as_is else 0
     else:
         # A lone target needs none: its steps start at a row that starts a line.
         uneven = pieces.target % LINE if pieces.target else setting.misaligned and (count > 1 or rows.target % 32 == 0)
-        needed = count * (LINE + weave.target_bytes) if uneven and count != 2 else 0  # two cost 0.85 stored, for 1.2
+        pays = bool(uneven) and count != 2  # two cost 0.85 stored, and 1.2 relayed step by step
+        if weave.relay_steps > 1:
+            pays = bool(uneven) or _crowd_a_set(pieces)
+        needed = count * (LINE + weave.relay_steps * weave.target_bytes) if pays else 0
     return needed if needed <= RELAY_BYTES else 0
+
+
+def _is_like_zen_3(setting: Setting) -> bool:
+    """The rules that ask this were measured on no other CPU."""
+    return setting.vector == LINE // 2 and not setting.waits_for_stores
+
+
+def _crowd_a_set(pieces: Axis) -> bool:
+    """Whether a streamed line would come within a few lines of another at the same place in a page.
+
+    That halves the speed. Large arrays that are listed all start at one place, or else are uneven.
+    """
+    lags = (number * pieces.target // LINE % PAGE_LINES for number in range(1, pieces.size))
+    return any(min(lag, PAGE_LINES - lag) * pieces.size <= 4 for lag in lags)
