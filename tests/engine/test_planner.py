@@ -349,6 +349,12 @@ def test_a_few_targets_that_crowd_a_set_are_streamed_in_long_legs(count, lag, st
     assert planner.plan(move, setting(move.size)).recipe.relay_steps <= 1
 
 
+@pytest.mark.parametrize(("lag", "streams"), [(0, False), (20, False), (-32, False), (60, True), (320, True)])
+def test_many_targets_that_nearly_collide_are_stored(lag, streams):
+    move = Move((Axis(32, 4, 4096 * 1000 + lag), Axis(10**6, 128, 4)), 4)
+    assert planner.plan(move, setting(move.size, vector=32, byte_vector=32)).streams == streams
+
+
 def test_many_converted_pieces_of_long_runs_keep_their_rows_together(planned):
     kernels.pack([np.empty((19, 237)) for _ in range(500)], 1, dtype="f4", parallel=False)
     assert planned[0].blocks.rows == 19

@@ -40,7 +40,8 @@ def _targets_collide(grid: Grid, setting: Setting) -> bool:
     if setting.vector == LINE:
         return stride % 2048 == 0
     # From narrow registers, streaming rows of 768 floats takes a third longer than storing, and of 1,025 twice as long.
-    return stride % 1024 == 0 or min(stride % 2048, -stride % 2048) < CHUNK
+    near = CHUNK if grid.joins else 3 * CHUNK
+    return stride % 1024 == 0 or min(stride % 2048, -stride % 2048) < near
 
 
 def relay_steps(weave: Weave, setting: Setting) -> int:
