@@ -120,15 +120,26 @@ def cached(move):
     return unstreamed
 
 
-def as_on_zen_3(move):
+def as_on_zen_3(move, **changes):
     """In blocks that are long enough for a relay."""
 
     def relayed(memory, rows):
         cpu = {"vector_bytes": lambda: 32, "byte_shuffle_bytes": lambda: 32, "waits_for_stores": lambda: False}
-        with mock.patch.multiple(jit, **cpu), as_if_large(block_bytes=1 << 20, helpers_from=1 << 30, few_runs=0):
+        tuning = as_if_large(block_bytes=1 << 20, helpers_from=1 << 30, few_runs=0, **changes)
+        with mock.patch.multiple(jit, **cpu), tuning:
             move(memory, rows)
 
     return relayed
+
+
+def from_colliding(dtype, count):
+    """Transpose `count` rows that lie a multiple of 4 kB apart, and start within a line."""
+
+    def move(memory, rows):
+        x = memory.noise((count, rows + 1), dtype, 4096)[:, 1:]
+        assert_same(kernels.transpose(x, out=memory.place((rows, count), dtype)), x.T)
+
+    return move
 
 
 def off_the_line(dtype, inner, seen):
@@ -211,6 +222,21 @@ KERNELS = {
         as_on_zen_3(off_the_line("u4", (8,), lambda x: x.reshape(8, len(x)).T)),
         SHUFFLE,
         lambda plan: plan.recipe.relays and plan.recipe.joins,
+    ),
+    "shuffle-colliding": (
+        as_on_zen_3(from_colliding("u4", 16)),
+        SHUFFLE,
+        lambda plan: plan.recipe.reads_lines and plan.streams,
+    ),
+    "tiles-colliding-pieces": (
+        as_on_zen_3(from_colliding("u2", 40), stream_from_cache_share=1),
+        TILES,
+        lambda plan: plan.recipe.reads_lines and plan.recipe.joins,
+    ),
+    "tiles-colliding-rows": (
+        as_on_zen_3(from_colliding("u4", 260), stream_from_cache_share=1),
+        TILES,
+        lambda plan: plan.recipe.reads_lines and not plan.recipe.joins,
     ),
     "cell-legs": (
         as_on_zen_3(off_the_line("u4", (4, 4), lambda x: x.swapaxes(1, 2))),

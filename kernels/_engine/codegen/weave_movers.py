@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..plan.recipes import LINE, Prefetch, Weave
+from .jit import helper
 from .lookahead import prefetch_row, prefetch_share, prefetch_starts, source_shares, target_shares
 from .pointers import WORD, memcpy, words_at
 from .steps import AHEAD, stream_line
@@ -29,6 +30,15 @@ def _starts(recipe: Weave, in_piece: int) -> tuple[int, int, int, int]:
     return row_bytes, in_piece, len(recipe.offsets), delay
 
 
+@helper
+def _origin(address: int, row_bytes: int, step_rows: int) -> int:
+    """The row, up to a step before the one at `address`, that starts a line. 0 if there is none."""
+    for back in range(step_rows):
+        if (address - back * row_bytes) % LINE == 0:
+            return -back
+    return 0
+
+
 def weaving(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
     width, lead, folds_rows = recipe.widths[0], recipe.lead, recipe.folds_rows
@@ -36,6 +46,7 @@ def weaving(recipe: Weave) -> Mover:
     in_whole, in_table, in_piece = _looking_ahead(recipe)
     lists_lines, claims_rows = recipe.prefetch is Prefetch.LISTED, recipe.claims_rows
     claims_starts, starts, fills_tiles = recipe.claims_starts, _starts(recipe, in_piece), tiled and not joins
+    piece_step, reads_lines = recipe.piece_step(0), recipe.reads_lines
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
@@ -53,16 +64,16 @@ def weaving(recipe: Weave) -> Mover:
             sheet = sheet_at(block.sheets + index * SHEET_BYTES)
             whole, shift = (start + sheet.target, sheet.source) if joins else (start + sheet.source, sheet.target)
 
-            # Steps count from an origin before the block, chosen so that the first target is written in whole lines.
+            # Steps count from an origin before the block, chosen so that the first target is written in whole lines,
+            # or that the first source is read in them.
             row_origin = lane_origin = misfit = 0
             target = first_target + sheet.target
-            if joins and tiled:
-                lane_origin = -(target % LINE // width % lanes) if count >= 8 * lanes and not lead else 0
-            else:
-                for back in range(step_rows if rows >= 8 * step_rows else 0):
-                    if (target - back * row_bytes) % LINE == 0:
-                        row_origin = -back
-                        break
+            if tiled and (joins or reads_lines) and count >= 8 * lanes and not lead:
+                lane_origin = -(whole % LINE // width % lanes)
+            if rows >= 8 * step_rows and joins and reads_lines:
+                row_origin = _origin(words_at(pieces)[0] + shift, piece_step, step_rows)
+            elif rows >= 8 * step_rows and not (joins and tiled):
+                row_origin = _origin(target, row_bytes, step_rows)
             for piece in range(count if may_stream and not joins else 0):  # each step of a join checks for itself
                 own = run_at(block.runs + piece * RUN_BYTES)
                 misfit |= 0 if own.target == NOWHERE else own.target + shift + row_origin * own.target_step

@@ -100,7 +100,7 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
-    weave = relayed if relay else weave
+    weave = relayed if relay else weave._replace(reads_lines=weaves.reads_lines(weave, grid, setting))
     weave = weave._replace(prefetch=prefetching.for_weave(move, weave, grid, cut, streams, setting))
     weave = weave._replace(
         claims_lone_target=weave.prefetch is not Prefetch.NONE and prefetching.claims_lone_target(weave, setting),

@@ -124,6 +124,7 @@ class Weave(NamedTuple):
     folds_rows: bool = False  # a tile finds its rows by a table
     skips: bool = False  # some pieces have no target
     relay_steps: int = 0  # if targets are streamed by way of scratch, the steps in a leg
+    reads_lines: bool = False  # its steps start where the lines of the source do
     prefetch: Prefetch = Prefetch.NEAR
     claims_lone_target: bool = False  # its steps prefetch the target even of a single piece
     claims_rows: bool = False  # it prefetches the target's short rows between gaps, which its steps would miss

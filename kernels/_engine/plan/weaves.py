@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from .axes import SHORT_AXIS, Axis, Grid, fold, grids, has_values, narrowed, offsets
-from .blocks import SHEETS_BELOW, WIDE_ELEMENT, has_short_pieces, targets_share_a_set
+from .blocks import CACHE_WAYS, SHEETS_BELOW, WIDE_ELEMENT, has_short_pieces, targets_share_a_set
 from .moves import Move, Setting, Spacing
 from .recipes import CHUNK, LINE, Weave, power_of_two_above, power_of_two_below, source_size, target_size
 
@@ -32,6 +32,19 @@ def best(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> Wove
             return weave, grid
         found.append((weave, grid))
     return max(found, key=lambda woven: woven[0].rows * sum(woven[0].widths) >= LINE, default=None)
+
+
+def reads_lines(weave: Weave, grid: Grid, setting: Setting) -> bool:
+    """Sources that collide lose a line before the step that shares it: steps within lines take 0.6 to 0.9 of the time.
+
+    But from memory tiles then take up to a quarter longer. That was measured only with AVX2.
+    """
+    stride, count = (grid.pieces.source, grid.pieces.size) if grid.joins else (grid.rows.source, grid.rows.size)
+    if setting.vector != LINE // 2 or not stride or stride % 1024 or count <= CACHE_WAYS:
+        return False
+    if setting.outgrows_cache:  # a streamed target must keep its lines
+        return grid.joins and not weave.tiled and weave.pitch % LINE == 0
+    return grid.joins or (weave.lane_step == weave.widths[0] and grid.pieces.size >= 32 * len(weave.offsets))
 
 
 def _piece_bytes(weave: Weave, grid: Grid) -> int:
@@ -247,7 +260,7 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     rows_collide = (grid.folded_rows[0].source if grid.folded_rows else pitch) % 1024 == 0
     if pitch % 1024 == 0 and width <= 2 and grid.joins:  # costs 1.5 to 2.5 from memory, not 3 to 10
         most, rows, vector = LINE, min(rows, 32 // width), min(vector, 32)
-    elif rows_collide and _reads_whole_lines(move, grid, width, setting):
+    elif rows_collide and _widens_to_lines(move, grid, width, setting):
         most, tile_bytes = LINE, 64 * LINE
     elif rows_collide and width == 1:
         most = 2 * TILE_LANES
@@ -272,7 +285,7 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     )
 
 
-def _reads_whole_lines(move: Move, grid: Grid, width: int, setting: Setting) -> bool:
+def _widens_to_lines(move: Move, grid: Grid, width: int, setting: Setting) -> bool:
     """Of colliding rows. Its spills then act as a stage, and save up to a quarter. That was measured only with AVX2."""
     pays = width == 1 or _evicts_half_written_lines(grid, width)
     return pays and setting.vector == LINE // 2 and not move.cast
