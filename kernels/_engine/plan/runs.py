@@ -24,7 +24,7 @@ def best(
     grid, *others = grids(axes, listed and listed.axis, bool(listed and listed.joins))
     if others and not (move.cast or streams) and _has_few_pieces_apart(grid, run):
         grid, others = Grid(Axis(), grid.rows), []
-    # A lone piece of a few lines a row takes 0.5 to 0.8 of the time if its way is not chosen anew for each row.
+    # A lone piece of one to four lines a row takes up to a fifth longer as long runs.
     is_lone_and_short = grid.pieces.size == 1 and not others and run < FEW_LINES and not streams
     is_long = run >= (LONG_RAGGED_RUN if move.spacing is Spacing.RAGGED else LONG_RUN)
     if is_long and not move.cast and not is_lone_and_short:
