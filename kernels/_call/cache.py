@@ -19,7 +19,7 @@ from .._engine.runtime.survey import MIXED_DTYPES, NOT_ARRAYS, NOT_CONTIGUOUS, O
 from . import kept, targets
 from .arguments import check_parallel
 from .converting import Converting
-from .families import Family, Member, has_family, outline
+from .families import Family, Member, Recut, has_family, outline
 from .prepared import Allocating, Prepared
 from .request import Request
 
@@ -45,6 +45,7 @@ class Function:
     inputs: str = "x"  # their name in messages
     cuts: bool = False  # it has several results
     out: str = "out"
+    spans: Callable[..., list[range]] | None = None  # of a split, for an axis' length and its own arguments
 
     def request(self, sources: Group, out: Out, arguments: tuple) -> Request:
         """Check all but shared memory, and describe the call."""
@@ -59,7 +60,7 @@ class Function:
         return targets.fitted(request, group(outs, as_targets=True), is_one=out is not outs, name=self.out)
 
 
-def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prepared | Member | None:
+def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prepared | Member | Recut | None:
     """The prepared call, which has `results` if there is no `out`. None unless all the arrays are exact ndarrays."""
     outs: tuple = () if out is None else out if type(out) is tuple else (out,)
     signature = _sign(sources, outs, arguments)
@@ -80,7 +81,7 @@ def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prep
     return _find_new(key, sources, out, outs, arguments) if has_key else _prepare(function, sources, out, arguments)
 
 
-def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tuple) -> Prepared | Member:
+def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tuple) -> Prepared | Member | Recut:
     """A member of a family if it can be one and has no `out`, or else a call that is kept under `key`."""
     function, signature = key[:2]
     has_mixed_dtypes, plain_arguments = signature[0] & MIXED_DTYPES, _sign((), (), arguments)
@@ -97,6 +98,8 @@ def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tupl
     member = family.member(sources, arguments, arguments_key) if family and not recurs else None
     if member and out is None:
         return member
+    if function.spans and family and not recurs and out is None and family.may_recut(sources[0]):
+        return Recut(family.axis, function.spans(sources[0].shape[family.axis], *arguments[6:]))
     call = _prepare(function, sources, out, arguments, recurs)
     if any(array.dtype.kind == "T" for array in sources[: None if has_mixed_dtypes else 1]):
         return call  # a StringDType owns the text of its array

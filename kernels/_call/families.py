@@ -66,6 +66,7 @@ class Family:
         self._needs_zeros = request.join is Join.FIELDS and has_holes(request.dtype)
         self._value_shapes = [values.shape for values in Converting(*arguments[1:6]).given().values()]
         self._last: tuple[Hashable, Conversion | None] = None, request.conversion  # and the key of its arguments
+        self.axis = request.axis
         self.runs = FamilyRuns(self._request, sources, outs, arguments[0])
         self.calls = Recent()
 
@@ -89,6 +90,11 @@ class Family:
                 return None
             self._last = arguments_key, conversion
         return Member(self, tuple(shape), written, conversion)
+
+    def may_recut(self, x: np.ndarray) -> bool:
+        """Of a split whose own axis has another length: whether NumPy should copy its pieces."""
+        is_plain = self._request.conversion is None and x.dtype.kind != "V"  # NumPy would drop padding
+        return is_plain and x.nbytes < self.runs.numpy_below
 
     def results(self, shape: Dims, written: int, conversion: Conversion | None, sources: tuple) -> Results:
         request, runs = self._request, self.runs
@@ -147,3 +153,14 @@ class Member(NamedTuple):
     def run(self, sources: tuple, targets: tuple) -> None:
         """Once the targets have had their checks."""
         self.family.runs.run(self.shape, self.written, self.conversion, sources, targets)
+
+
+class Recut(NamedTuple):
+    """One split of a family, at other places than those of its request."""
+
+    axis: int
+    spans: list[range]
+
+    def results(self, sources: tuple) -> Results:
+        x, before = sources[0], (slice(None),) * self.axis
+        return tuple([x[(*before, slice(span.start, span.stop))].copy() for span in self.spans])

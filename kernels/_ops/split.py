@@ -72,7 +72,7 @@ def _describe(sources: Group, converting: Converting, cuts: object, given_axis: 
         raise TypeError(
             f"{'neither' if sizes is None else 'both'} of indices_or_sections and sizes given; expected one"
         )
-    spans = _cut(cuts, length) if sizes is None else _measure(sizes, length)
+    spans = _spans(length, cuts, given_axis, sizes)
     conversion = converting.per_piece(x.dtype, len(spans))
     return Request(
         shape=x.shape,
@@ -83,6 +83,10 @@ def _describe(sources: Group, converting: Converting, cuts: object, given_axis: 
         conversion=conversion,
         spans=np.array([(span.start, len(span)) for span in spans], np.intp).reshape(-1, 2),
     )
+
+
+def _spans(length: int, cuts: object, _: object, sizes: object) -> list[range]:
+    return _cut(cuts, length) if sizes is None else _measure(sizes, length)
 
 
 def _cut(indices_or_sections: object, length: int) -> list[range]:
@@ -109,4 +113,4 @@ def _measure(sizes: object, length: int) -> list[range]:
     return list(itertools.starmap(range, itertools.pairwise(ends)))
 
 
-SPLIT = Function(_describe, cuts=True)
+SPLIT = Function(_describe, cuts=True, spans=_spans)

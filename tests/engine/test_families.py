@@ -135,6 +135,21 @@ def test_what_depends_on_a_length_is_worked_out_again(rng):
             assert_same([records["x"], records["y"]], [x, y])
 
 
+@pytest.mark.parametrize("dtype", [">f4", "?", POINT])
+@pytest.mark.parametrize("cuts", [2, [5, -7], [300, 200, 9999]])
+def test_a_split_of_the_changing_axis(rng, dtype, cuts):
+    with in_families():
+        for length in range(3000, 3006, 2):
+            x = random_array(rng, (2, length), dtype)
+            with mock.patch.object(
+                cache.Function, "request", autospec=True, side_effect=cache.Function.request
+            ) as seen:
+                pieces = kernels.split(x, cuts, -1)
+            assert_same(pieces, np.split(x, cuts, -1))
+            assert_fresh(pieces, x)
+            assert seen.called == (length == 3000 or dtype is POINT)
+
+
 def test_views_whose_rows_do_not_merge_may_follow_those_that_do(rng, rounded):
     with in_round_lengths():
         for width, margin in itertools.product(range(100, 110), (0, 3)):
