@@ -95,11 +95,13 @@ def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tupl
 
     family = _families.get(family_key)
     recurs = bool(family and family.calls.meet(key))
-    member = family.member(sources, arguments, arguments_key) if family and not recurs else None
-    if member and out is None:
-        return member
-    if function.spans and family and not recurs and out is None and family.may_recut(sources[0]):
-        return Recut(family.axis, function.spans(sources[0].shape[family.axis], *arguments[6:]))
+    member = None
+    if family and not recurs:
+        member = family.member(sources, arguments, arguments_key)
+        if out is None and member:
+            return member
+        if out is None and function.spans and (recut := family.recut(sources[0], function.spans, arguments)):
+            return recut
     call = _prepare(function, sources, out, arguments, recurs)
     if any(array.dtype.kind == "T" for array in sources[: None if has_mixed_dtypes else 1]):
         return call  # a StringDType owns the text of its array

@@ -19,7 +19,7 @@ from .conversion import Conversion
 from .converting import Converting
 from .family_runs import FamilyRuns
 from .first_runs import ANY_LENGTH_FROM
-from .pairs import has_holes
+from .pairs import has_holes, is_plain
 from .recent import Recent
 from .request import Cut, Join, Request
 from .round_lengths import MOST_PIECES
@@ -66,7 +66,6 @@ class Family:
         self._needs_zeros = request.join is Join.FIELDS and has_holes(request.dtype)
         self._value_shapes = [values.shape for values in Converting(*arguments[1:6]).given().values()]
         self._last: tuple[Hashable, Conversion | None] = None, request.conversion  # and the key of its arguments
-        self.axis = request.axis
         self.runs = FamilyRuns(self._request, sources, outs, arguments[0])
         self.calls = Recent()
 
@@ -91,10 +90,12 @@ class Family:
             self._last = arguments_key, conversion
         return Member(self, tuple(shape), written, conversion)
 
-    def may_recut(self, x: np.ndarray) -> bool:
-        """Of a split whose own axis has another length: whether NumPy should copy its pieces."""
-        is_plain = self._request.conversion is None and x.dtype.kind != "V"  # NumPy would drop padding
-        return is_plain and x.nbytes < self.runs.numpy_below
+    def recut(self, x: np.ndarray, spans: Callable[..., list[range]], arguments: tuple) -> "Recut | None":
+        """For a split whose own axis has another length. None unless NumPy should copy its pieces."""
+        if not is_plain(self._request) or x.nbytes >= self.runs.numpy_below:
+            return None
+        axis = self._request.axis
+        return Recut(axis, spans(x.shape[axis], *arguments[6:]))
 
     def results(self, shape: Dims, written: int, conversion: Conversion | None, sources: tuple) -> Results:
         request, runs = self._request, self.runs

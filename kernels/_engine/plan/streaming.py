@@ -3,11 +3,12 @@
 from .axes import SHORT_AXIS, Axis, Grid, grids
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
+from .prefetching import PAGE
 from .recipes import CHUNK, LINE, Weave, source_size
 
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
 FEW_TARGETS, LONG_LEG = 8, 8 * LINE  # and the bytes of each
-PAGE_LINES = 64
+PAGE_LINES = PAGE // LINE
 
 
 def stores_are_quicker(move: Move, axes: list[Axis], setting: Setting) -> bool:
