@@ -15,6 +15,7 @@ MEGABYTES = [0.25, 1, 4, 12]
 CALLS_IN_A_TURN, UNTIMED_TURNS = 30, 10
 POINT = np.dtype([*((name, "f4") for name in "xyzit"), ("ring", "u2")])
 MEAN, STD = np.float32([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])
+PERCENTS, SHUFFLED = np.arange(1, 101), np.random.default_rng(0).permutation(256)
 
 
 class Case(NamedTuple):
@@ -63,11 +64,25 @@ CASES = [
         lambda x: kernels.split(x, [1000]),
         lambda x: [part.copy() for part in np.split(x, [1000])],
     ),
+    Case(
+        "`split` at 100 new places",
+        (None,),
+        "f4",
+        lambda x: kernels.split(x, PERCENTS * len(x) // 100),
+        lambda x: [part.copy() for part in np.split(x, PERCENTS * len(x) // 100)],
+    ),
+    Case(
+        "`unpack` of 256 rows in a new order",
+        (256, None),
+        "f4",
+        lambda x: kernels.unpack(x, indices=_order(x)),
+        lambda x: tuple(x[_order(x)]),
+    ),
 ]
 
 
 def run(megabytes: Sequence[float] = MEGABYTES, rounds: int = 15) -> str:
-    memory = np.random.default_rng(0).integers(0, 64, int(max(megabytes) * 1.6e6), np.uint8)
+    memory = np.random.default_rng(0).integers(0, 64, int(max(megabytes) * 1.5e6) + 64 * 100, np.uint8)
     rows = [[case.name, *(_ratio(case, size * 1e6, memory, rounds) for size in megabytes)] for case in progress(CASES)]
     return table(["time / NumPy's", *(f"{size:g} MB" for size in megabytes)], rows)
 
@@ -76,7 +91,8 @@ def _ratio(case: Case, written: float, memory: np.ndarray, rounds: int) -> float
     """The time of a turn is a sum, so that it counts the calls which plan."""
     rng, ratios = random.Random(0), []
     for _ in range(UNTIMED_TURNS + rounds):
-        arrays = [np.ndarray(_shape(case, written, rng), case.dtype, memory) for _ in range(CALLS_IN_A_TURN + 1)]
+        starts = [64 * rng.randrange(100) for _ in range(CALLS_IN_A_TURN + 1)]
+        arrays = [np.ndarray(_shape(case, written, rng), case.dtype, memory, start) for start in starts]
         sample, seconds = arrays.pop(), {}
         if _bytes(case.ours(sample)) != _bytes(case.theirs(sample)):
             raise AssertionError(f"{case.name} differs from NumPy for the shape {sample.shape}")
@@ -94,6 +110,11 @@ def _shape(case: Case, written: float, rng: random.Random) -> tuple[int, ...]:
     height = int(math.sqrt(elements) * rng.uniform(0.7, 1.4))
     lengths = iter([int(elements)] if case.shape.count(None) == 1 else [height, int(elements / height)])
     return tuple(size or next(lengths) for size in case.shape)
+
+
+def _order(x: np.ndarray) -> np.ndarray:
+    """It follows the contents, so that a shape which comes again has another."""
+    return SHUFFLED ^ x.view(np.uint8)[0, 0]
 
 
 def _bytes(results: Any) -> list[bytes]:
