@@ -1,5 +1,6 @@
 """Calls whose lengths keep changing, against NumPy's line for each."""
 
+import functools
 import math
 import random
 import statistics
@@ -58,6 +59,20 @@ CASES = [
     Case("`transpose`, both axes changing", (None, None), "f4", kernels.transpose, lambda x: x.T.copy()),
     Case("`concat`, end to end", (2, None), "f4", lambda x: kernels.concat([*x]), lambda x: np.concatenate([*x])),
     Case(
+        "the same, with `out=`",
+        (2, None),
+        "f4",
+        lambda x: kernels.concat([*x], out=_buffer(x.size.bit_length())[: x.size]),
+        lambda x: np.concatenate([*x], out=_buffer(x.size.bit_length())[: x.size]),
+    ),
+    Case(
+        "`copy` with a new `scale`",
+        (None,),
+        "f4",
+        lambda x: kernels.copy(x, scale=1 / len(x)),
+        lambda x: x * (1 / len(x)),
+    ),
+    Case(
         "`split` of the changing axis",
         (None,),
         "f4",
@@ -110,6 +125,11 @@ def _shape(case: Case, written: float, rng: random.Random) -> tuple[int, ...]:
     height = int(math.sqrt(elements) * rng.uniform(0.7, 1.4))
     lengths = iter([int(elements)] if case.shape.count(None) == 1 else [height, int(elements / height)])
     return tuple(size or next(lengths) for size in case.shape)
+
+
+@functools.cache
+def _buffer(bits: int) -> np.ndarray:
+    return np.ones(1 << bits, "f4")
 
 
 def _order(x: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from unweave.shapes._inside import Dims, as_values, axis_index, integer, integers, is_lazy
 
+from .._engine.plan import tuning
 from .converting import Converting
 from .request import Cut, Request
 
@@ -51,6 +52,18 @@ def picks(indices: object, name: str, shape: Dims, axis: int) -> np.ndarray:
         if not -length <= index < length:
             raise IndexError(f"{name} has {index}; expected {-length} to {length - 1} on axis {axis} of {shape}")
     return np.array(chosen, np.intp) % max(1, length)
+
+
+def picked(request: Request, x: np.ndarray, indices: Any = None) -> np.ndarray | None:
+    """For a one-liner: a view of `x` permuted, or a copy of its picks. None if that would be large."""
+    whole = x.transpose(request.axes)
+    if indices is None:
+        return whole
+    if type(indices) is not np.ndarray or indices.dtype.kind != "i" or indices.ndim != 1:
+        indices = np.array(piece_integers(indices, "indices"), np.intp)
+    if len(indices) * x.size * request.dtype.itemsize >= tuning.current.shortcut_below * whole.shape[request.axis]:
+        return None
+    return whole[(slice(None),) * request.axis + (indices,)]
 
 
 def describe_unpack(

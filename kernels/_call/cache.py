@@ -1,29 +1,25 @@
 """Prepare each kind of call once. Two calls are of one kind only if the same checks would pass for both."""
 
 import collections
-import dataclasses
 import math
 import operator
-import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
-from unweave.shapes._inside import Target, as_sources, as_values
+from unweave.shapes._inside import as_sources, as_values
 
 from .._engine.codegen import jit
 from .._engine.plan import tuning
 from .._engine.runtime import survey
-from .._engine.runtime.survey import MIXED_DTYPES, NOT_ARRAYS, NOT_CONTIGUOUS, OTHER_ARGUMENTS, Group, group
-from . import kept, targets
-from .arguments import check_parallel
-from .converting import Converting
-from .families import Family, Member, Recut, has_family, outline
+from .._engine.runtime.survey import GIST, MIXED_DTYPES, NOT_ARRAYS, NOT_CONTIGUOUS, OTHER_ARGUMENTS, group
+from . import kept, shortcuts
+from .families import Family, Member, has_family, outline
+from .function import Function, Out
+from .one_liners import one_liner
 from .prepared import Allocating, Prepared
-from .request import Request
-
-Out = Target | tuple[Target, ...] | None
+from .shortcuts import Done, Shortcut
 
 MOST_BYTES = 32 << 20
 ENTRY_BYTES, PIECE_BYTES = 32 << 10, 200  # an estimate of its tables, and of the rows in them for each piece
@@ -37,31 +33,11 @@ _held_bytes = 0
 _dtype = operator.attrgetter("dtype")
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Function:
-    """A public function. Its arguments are always `parallel`, `dtype`, `scale`, `offset`, `mean`, `std`, its own."""
+def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prepared | Member | Done | None:
+    """The prepared call, which has `results` if there is no `out`. None unless all the arrays are exact ndarrays.
 
-    describe: Callable[..., Request]  # of the sources as a Group, a Converting, and its own arguments
-    inputs: str = "x"  # their name in messages
-    cuts: bool = False  # it has several results
-    out: str = "out"
-    spans: Callable[..., list[range]] | None = None  # of a split, for an axis' length and its own arguments
-
-    def request(self, sources: Group, out: Out, arguments: tuple) -> Request:
-        """Check all but shared memory, and describe the call."""
-        check_parallel(arguments[0])
-        outs = out if isinstance(out, tuple) else () if out is None else (out,)
-        converting = Converting._make((*arguments[1:6], outs[0].dtype if outs else None))
-        request = self.describe(sources, converting, *arguments[6:])
-        if max(request.shape, default=0) > sys.maxsize or request.written > sys.maxsize:
-            raise ValueError(f"the result would have shape {request.shape}, which is too large for any array")
-        if out is None:
-            return request
-        return targets.fitted(request, group(outs, as_targets=True), is_one=out is not outs, name=self.out)
-
-
-def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prepared | Member | Recut | None:
-    """The prepared call, which has `results` if there is no `out`. None unless all the arrays are exact ndarrays."""
+    A call that takes a shortcut is `Done` on return.
+    """
     outs: tuple = () if out is None else out if type(out) is tuple else (out,)
     signature = _sign(sources, outs, arguments)
     flags = signature[0]
@@ -73,37 +49,62 @@ def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prep
             key += (*[_frozen(value) for value in arguments if value is not None],)
         if flags & MIXED_DTYPES:
             key += (*map(_dtype, sources), *map(_dtype, outs))
-        return _calls[key]
-    except KeyError:
+        if call := _calls.get(key):
+            return call
         has_key = jit.ENABLED
     except (TypeError, ValueError):  # an argument that may change, is used up by a look, or is about to be refused
         has_key = False
     return _find_new(key, sources, out, outs, arguments) if has_key else _prepare(function, sources, out, arguments)
 
 
-def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tuple) -> Prepared | Member | Recut:
+def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tuple) -> Prepared | Member | Done:
+    """By the shortcut of its sort, if that has one and the call has not proved to recur."""
+    function, signature = key[:2]
+    if function.fixed is None or (signature[0] & MIXED_DTYPES and _differ(sources, outs)):
+        return _member_or_kept(key, sources, out, outs, arguments)
+    fixed, dtype = (arguments[0], *arguments[6 : 6 + function.fixed]), arguments[1]
+    signed = _sign((), (), fixed)
+    fixed_key = _frozen(fixed) if signed[0] & OTHER_ARGUMENTS else signed, dtype is None or _frozen(dtype)
+    sort = function, signature[GIST], key[2:5], sources[0].ndim, fixed_key, *map(type, arguments)
+
+    if shortcut := shortcuts.by_sort.get(sort):
+        recurs = shortcuts.recent.meet(key) >= shortcuts.PLANNED_AFTER
+        done = None if recurs else shortcut.run(sources, outs, arguments)
+        return done or _member_or_kept(key, sources, out, outs, arguments, recurs)
+    call = _member_or_kept(key, sources, out, outs, arguments)
+    if not sources[0].dtype.hasobject and shortcuts.is_due(sort):
+        _found_shortcut(sort, key, sources, out, outs, arguments)
+    return call
+
+
+def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tuple) -> None:
+    function, parallel = key[0], arguments[0]
+    request = function.request(group(sources), out, arguments)
+    line = one_liner(function, request, sources[0].dtype, outs, arguments)
+    if line and not parallel and 0 < request.written < tuning.current.shortcut_below:
+        family = _families.get(_family_key(key, sources, outs, arguments))
+        reuses_plans = bool(family and family.runs.reuses_plans(request.written))
+        shortcuts.by_sort[sort] = Shortcut(line, request.written, reuses_plans)
+
+
+def _differ(*sides: tuple) -> bool:
+    """Whether any has several dtypes. Arrays that were pickled have equal ones that are not the same object."""
+    return any(len(set(map(_dtype, arrays))) > 1 for arrays in sides)
+
+
+def _member_or_kept(
+    key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tuple, recurs: bool = False
+) -> Prepared | Member:
     """A member of a family if it can be one and has no `out`, or else a call that is kept under `key`."""
     function, signature = key[:2]
-    has_mixed_dtypes, plain_arguments = signature[0] & MIXED_DTYPES, _sign((), (), arguments)
-    arguments_key = plain_arguments, key[2:]
-    kinds_key: Hashable = arguments_key
-    if not arguments[2] is arguments[3] is arguments[4] is arguments[5] is None:
-        but_values = *arguments[:2], *arguments[6:], *[value is None for value in arguments[2:6]]
-        kinds_key = _frozen(but_values), key[2:5], has_mixed_dtypes and tuple(map(_dtype, sources + outs))
-    outlines = outline(sources[0]), outline(outs[0]) if outs else None, signature[0] & NOT_CONTIGUOUS
-    family_key = function, kinds_key, len(sources), outlines
-
+    family_key = _family_key(key, sources, outs, arguments)
     family = _families.get(family_key)
-    recurs = bool(family and family.calls.meet(key))
-    member = None
-    if family and not recurs:
-        member = family.member(sources, arguments, arguments_key)
-        if out is None and member:
-            return member
-        if out is None and function.spans and (recut := family.recut(sources[0], function.spans, arguments)):
-            return recut
+    recurs = recurs or bool(family and family.calls.meet(key))
+    member = family.member(sources, arguments, (_sign((), (), arguments), key[2:])) if family and not recurs else None
+    if out is None and member:
+        return member
     call = _prepare(function, sources, out, arguments, recurs)
-    if any(array.dtype.kind == "T" for array in sources[: None if has_mixed_dtypes else 1]):
+    if any(array.dtype.kind == "T" for array in sources[: None if signature[0] & MIXED_DTYPES else 1]):
         return call  # a StringDType owns the text of its array
     _keep(key, call, len(sources) + call.request.count, 2 * len(signature))
     if member:
@@ -115,12 +116,29 @@ def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tupl
     return call
 
 
+def _family_key(key: tuple, sources: tuple, outs: tuple, arguments: tuple) -> Hashable:
+    function, flags = key[0], key[1][0]
+    kinds: Hashable
+    if arguments[2] is arguments[3] is arguments[4] is arguments[5] is None:
+        kinds = _sign((), (), arguments), key[2:]
+    else:
+        but_values = *arguments[:2], *arguments[6:], *[value is None for value in arguments[2:6]]
+        kinds = _frozen(but_values), key[2:5], flags & MIXED_DTYPES and tuple(map(_dtype, sources + outs))
+    outlines = outline(sources[0]), outline(outs[0]) if outs else None, flags & NOT_CONTIGUOUS
+    return function, kinds, len(sources), outlines
+
+
 def _prepare(function: Function, sources: tuple, out: Out, arguments: tuple, recurs: bool = False) -> Prepared:
     request, parallel = function.request(group(sources), out, arguments), arguments[0]
     return Allocating(request, parallel, sources[0].dtype, recurs) if out is None else Prepared(request, parallel)
 
 
 def forget() -> None:
+    _forget_plans()
+    shortcuts.forget()
+
+
+def _forget_plans() -> None:
     global _held_bytes
     _calls.clear()
     _families.clear()
@@ -136,7 +154,7 @@ def _keep(key: Hashable, call: Prepared, pieces: int, key_bytes: int) -> None:
     size = ENTRY_BYTES + key_bytes + pieces * PIECE_BYTES
     if size <= MOST_BYTES:
         if _held_bytes + size > MOST_BYTES:
-            forget()
+            _forget_plans()
         _calls[key] = call
         _held_bytes += size
 

@@ -70,6 +70,21 @@ class Conversion(NamedTuple):
         return x
 
 
+@np.errstate(all="ignore")
+def convert_in_place(source: np.ndarray, target: np.ndarray, numbers: tuple) -> np.ndarray:
+    """For a target of the working type, or one that holds the source exactly. Each term has a number or None."""
+    steps = [  # a bad number raises before any write
+        (operation, np.asarray(number).astype(target.dtype, casting="same_kind"))
+        for operation, number in zip(OPERATIONS.values(), numbers)
+        if number is not None
+    ]
+    if not steps:
+        target[...] = source
+    for operation, operand in steps:
+        source = operation(source, operand, out=target, dtype=target.dtype.type)
+    return target
+
+
 def chunks(target: np.ndarray, *sources: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """Like parts of a target and of sources that broadcast against it, each of at most CHUNK elements."""
     if target.size <= CHUNK:

@@ -5,7 +5,7 @@ member with no `out` is not described again: that alone would take as long as it
 """
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from .conversion import Conversion
 from .converting import Converting
 from .family_runs import FamilyRuns
 from .first_runs import ANY_LENGTH_FROM
-from .pairs import has_holes, is_plain
+from .pairs import has_holes
 from .recent import Recent
 from .request import Cut, Join, Request
 from .round_lengths import MOST_PIECES
@@ -90,18 +90,9 @@ class Family:
             self._last = arguments_key, conversion
         return Member(self, tuple(shape), written, conversion)
 
-    def recut(self, x: np.ndarray, spans: Callable[..., list[range]], arguments: tuple) -> "Recut | None":
-        """For a split whose own axis has another length. None unless NumPy should copy its pieces."""
-        if not is_plain(self._request) or x.nbytes >= self.runs.numpy_below:
-            return None
-        axis = self._request.axis
-        return Recut(axis, spans(x.shape[axis], *arguments[6:]))
-
     def results(self, shape: Dims, written: int, conversion: Conversion | None, sources: tuple) -> Results:
-        request, runs = self._request, self.runs
+        request, make = self._request, allocate.array
         dtype = sources[0].dtype if self._keeps_dtype else allocate.unshared(request.dtype)
-        is_numpys = written < runs.numpy_below
-        make: Callable[[Dims, np.dtype], np.ndarray] = np.empty if is_numpys else allocate.array
         if self._columns:
             targets: tuple = tuple([make(shape + own[self._rank :], dtype) for own, dtype in self._columns])
         elif request.spans is not None:
@@ -109,10 +100,7 @@ class Family:
             targets = tuple([make((*before, length, *after), dtype) for length in request.spans[:, 1].tolist()])
         else:
             targets = (np.zeros(shape, dtype) if self._needs_zeros else make(shape, dtype),)
-        if is_numpys:
-            runs.by_numpy(sources, targets)
-        else:
-            runs.run(shape, written, conversion, sources, targets)
+        self.runs.run(shape, written, conversion, sources, targets)
         if self._columns or request.spans is not None:
             return targets
         return allocate.each(targets[0]) if self._unstacks else targets[0]
@@ -154,14 +142,3 @@ class Member(NamedTuple):
     def run(self, sources: tuple, targets: tuple) -> None:
         """Once the targets have had their checks."""
         self.family.runs.run(self.shape, self.written, self.conversion, sources, targets)
-
-
-class Recut(NamedTuple):
-    """One split of a family, at other places than those of its request."""
-
-    axis: int
-    spans: list[range]
-
-    def results(self, sources: tuple) -> Results:
-        x, before = sources[0], (slice(None),) * self.axis
-        return tuple([x[(*before, slice(span.start, span.stop))].copy() for span in self.spans])

@@ -34,30 +34,37 @@ class FamilyRuns:
         self._layouts, self._heads = Recent(), Recent()
         self._paces: dict[int, Pace] = collections.defaultdict(Pace)
         self._numpy_way = numpy_way(request, sources + outs)
-        self.by_numpy = functools.partial(self._numpy_way, request)
-        self.numpy_below = tuned.round_from if self._suits_numpy and not self._has_values else 0
+        self._by_numpy = functools.partial(self._numpy_way, request)
+        self._has_reused = False
+        self._numpy_below = tuned.round_from if self._suits_numpy and not self._has_values else 0
         if self._has_long_runs:
-            self.numpy_below = tuned.round_runs_from if self._rounded else tuned.family_below
+            self._numpy_below = tuned.round_runs_from if self._rounded else tuned.family_below
 
     def run(self, shape: Dims, written: int, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         """A head is planned when it comes a third time, as that of a matrix with two changing axes seldom does."""
-        tuned, rounded, by_numpy = tuning.current, self._rounded, self.by_numpy
+        tuned, rounded, by_numpy = tuning.current, self._rounded, self._by_numpy
         pace = self._paces[written.bit_length()] if self._suits_numpy else None
         if self._has_values:
             by_numpy = functools.partial(self._convert_by_numpy, conversion)
-        if written < self.numpy_below:
+        if written < self._numpy_below:
             by_numpy(sources, targets)
         elif self._has_values and self._layouts.meet(survey.signer()(sources, targets, ())):
+            self._has_reused = True
             self._whole.run(conversion, sources, targets)
         elif pace and pace.run_if_quicker(by_numpy, written, tuned.rounding_ns, sources, targets):
             return
         elif rounded and (head := rounded.head(sources, targets)) and self._heads.meet(head) > 1:
+            self._has_reused = True
             rounded.run(conversion, sources, targets)
         elif self._has_long_runs:
             by_numpy(sources, targets)
         elif not (pace and pace.run_if_quicker(by_numpy, written, tuned.planning_ns, sources, targets)):
             request = dataclasses.replace(self._request, shape=shape, conversion=conversion)
             Prepared(request, self._parallel, recurs=True).run(sources, targets)
+
+    def reuses_plans(self, written: int) -> bool:
+        """Whether a member of this size is likely to."""
+        return self._has_reused and written >= self._numpy_below
 
     def _convert_by_numpy(self, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         self._numpy_way(dataclasses.replace(self._request, conversion=conversion), sources, targets)

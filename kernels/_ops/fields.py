@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 
 from unweave.shapes._inside import Dims, as_source, dtype_name, is_lazy, opaque, torch_name
 
-from .._call.cache import Function
 from .._call.conversion import is_real, is_result_type
 from .._call.converting import Converting
+from .._call.function import Function
 from .._call.request import Cut, Join, Request
 from .._engine.runtime.survey import Group
 from .hints import Array, Dtype, Input, Out

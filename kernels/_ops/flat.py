@@ -12,7 +12,7 @@ from unweave.shapes import _inside as door
 from unweave.shapes._inside import Dims
 
 from .._call import arguments
-from .._call.cache import Function
+from .._call.function import Function
 from .perform import perform
 from .unpack import describe
 

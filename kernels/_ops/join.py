@@ -8,9 +8,9 @@ import numpy as np
 
 from unweave.shapes._inside import Dims, as_numbers, as_sequence, axis_index, dtype_name, opaque
 
-from .._call.cache import Function
 from .._call.conversion import same_type
 from .._call.converting import Converting
+from .._call.function import Function
 from .._call.request import Join, Request
 from .._engine.runtime.survey import Group
 from .hints import Array, Casts, Converts, Dtype, Input, Out, Same, Values
@@ -157,4 +157,4 @@ def promoted(sources: Group, name: str) -> np.dtype:
         raise TypeError(f"{name} has dtypes {listed}; expected some with a common dtype") from None
 
 
-PACK, CONCAT = Function(_describe_pack, "arrays[{}]"), Function(_describe_concat, "arrays[{}]")
+PACK, CONCAT = (Function(describe, "arrays[{}]", fixed=1) for describe in (_describe_pack, _describe_concat))

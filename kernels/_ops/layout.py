@@ -9,8 +9,8 @@ from unweave import shapes
 from unweave.shapes._inside import Dims, as_sources, dtype_name, opaque, sliced
 
 from .._call import arguments
-from .._call.cache import Function
 from .._call.converting import Converting
+from .._call.function import Function
 from .._call.request import Join, Request
 from .._engine.runtime.survey import Group
 from .hints import Array, Dtype, Input, Integers, Out, PicksChannels, Same, Values
@@ -127,7 +127,9 @@ def _function(orders: dict[int, Dims], channel_axis: int, join: Join) -> Functio
         dtype = conversion.dtype if conversion else dtype
         return Request(tuple(shape), dtype, axes, join, axis=axis, picks=picks, conversion=conversion)
 
-    return Function(describe, "x[{}]" if join is Join.STACK else "x")
+    if join is Join.STACK:
+        return Function(describe, "x[{}]")
+    return Function(describe, fixed=0, select=arguments.picked)
 
 
 def _check_dtypes(frames: Group) -> None:

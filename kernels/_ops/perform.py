@@ -9,8 +9,8 @@ from unweave.shapes import _inside as door
 from unweave.shapes._inside import Source
 
 from .._call import allocate, cache, targets
-from .._call.cache import Function
 from .._call.converting import resolved
+from .._call.function import Function, Out
 from .._call.request import Cut, Request
 from .._engine.runtime.bounds import clearly_apart
 from .._engine.runtime.survey import group
@@ -91,7 +91,7 @@ def _as_meant(given: tuple, outs: tuple, arguments: tuple) -> tuple:
     return arguments if dtype is None else (parallel, resolved(dtype, given + outs), *arguments[2:])
 
 
-def _request(function: Function, sources: tuple, out: cache.Out, arguments: tuple) -> Request:
+def _request(function: Function, sources: tuple, out: Out, arguments: tuple) -> Request:
     """For sources or targets that are not in memory."""
     if out is not None and any(map(door.is_lazy, sources)):
         raise TypeError("out cannot be used with a Dask array, whose result is lazy; use dask.array.store")

@@ -11,8 +11,8 @@ import numpy as np
 from unweave.shapes._inside import axis_index, integer, opaque
 
 from .._call import arguments
-from .._call.cache import Function
 from .._call.converting import Converting
+from .._call.function import Function
 from .._call.request import Cut, Request
 from .._engine.runtime.survey import Group
 from .hints import Array, Dtype, Input, Integers, Out, Same, Splits
@@ -61,10 +61,10 @@ def split(
         out: An array for each piece.
         dtype: Convert in the same pass. Integer results are rounded and clipped.
     """
-    return perform(SPLIT, (x,), out, (parallel, dtype, None, None, None, None, indices_or_sections, axis, sizes))
+    return perform(SPLIT, (x,), out, (parallel, dtype, None, None, None, None, axis, indices_or_sections, sizes))
 
 
-def _describe(sources: Group, converting: Converting, cuts: object, given_axis: object, sizes: object) -> Request:
+def _describe(sources: Group, converting: Converting, given_axis: object, cuts: object, sizes: object) -> Request:
     (x,) = sources.arrays
     axis = axis_index(given_axis, len(x.shape))
     length = arguments.known_length(x.shape, axis)
@@ -72,7 +72,7 @@ def _describe(sources: Group, converting: Converting, cuts: object, given_axis: 
         raise TypeError(
             f"{'neither' if sizes is None else 'both'} of indices_or_sections and sizes given; expected one"
         )
-    spans = _spans(length, cuts, given_axis, sizes)
+    spans = _spans(length, cuts, sizes)
     conversion = converting.per_piece(x.dtype, len(spans))
     return Request(
         shape=x.shape,
@@ -85,7 +85,12 @@ def _describe(sources: Group, converting: Converting, cuts: object, given_axis: 
     )
 
 
-def _spans(length: int, cuts: object, _: object, sizes: object) -> list[range]:
+def _select(request: Request, x: np.ndarray, _: object, cuts: object, sizes: object) -> list[np.ndarray]:
+    before, spans = (slice(None),) * request.axis, _spans(x.shape[request.axis], cuts, sizes)
+    return [x[(*before, slice(span.start, span.stop))] for span in spans]
+
+
+def _spans(length: int, cuts: object, sizes: object) -> list[range]:
     return _cut(cuts, length) if sizes is None else _measure(sizes, length)
 
 
@@ -113,4 +118,4 @@ def _measure(sizes: object, length: int) -> list[range]:
     return list(itertools.starmap(range, itertools.pairwise(ends)))
 
 
-SPLIT = Function(_describe, cuts=True, spans=_spans)
+SPLIT = Function(_describe, cuts=True, fixed=1, select=_select)

@@ -4,8 +4,8 @@ from typing import Any, Unpack, overload
 
 from unweave.shapes._inside import opaque, permutation
 
-from .._call.cache import Function
 from .._call.converting import Converting
+from .._call.function import Function
 from .._call.request import Request
 from .._engine.runtime.survey import Group
 from .hints import Array, Converts, Dtype, Input, Integers, Out, Same, Values
@@ -83,4 +83,4 @@ def _describe_copy(sources: Group, converting: Converting) -> Request:
     return _describe(sources, converting, range(len(sources.arrays[0].shape)))
 
 
-COPY, TRANSPOSE = Function(_describe_copy), Function(_describe)
+COPY, TRANSPOSE = Function(_describe_copy, fixed=0), Function(_describe, fixed=1)

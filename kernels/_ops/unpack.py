@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, Unpack, overload
 
+import numpy as np
+
 from unweave.shapes._inside import opaque
 
-from .._call.arguments import describe_unpack
-from .._call.cache import Function
+from .._call.arguments import describe_unpack, picked
 from .._call.converting import Converting
+from .._call.function import Function
 from .._call.request import Request
 from .._engine.runtime.survey import Group
 from .hints import Array, Dtype, Input, Integers, Out, Same, Unpacks, Values
@@ -61,4 +63,8 @@ def describe(sources: Group, converting: Converting, axis: object, num: object, 
     return describe_unpack(x.shape, x.dtype, axis, num, indices, converting)
 
 
-UNPACK = Function(describe, cuts=True)
+def _select(request: Request, x: np.ndarray, _: object, num: object, indices: object) -> np.ndarray | None:
+    return picked(request, x, indices) if num is None or num == x.shape[request.axes[0]] else None
+
+
+UNPACK = Function(describe, cuts=True, fixed=2, select=_select)

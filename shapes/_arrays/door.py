@@ -124,7 +124,7 @@ def is_lazy(value: object) -> bool:
 
 
 def mark_written(items: tuple) -> None:
-    """Call this with the caller's own targets, after every check and before the write."""
+    """Call this with the caller's own targets, after every check and next to the write."""
     for item in items:
         kind_of(item).mark_written(item)
 

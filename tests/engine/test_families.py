@@ -9,10 +9,11 @@ from unittest import mock
 import numpy as np
 import pytest
 from oracle import assert_fresh, assert_same, converted, pieces_of, random_array
-from tuned import as_shipped, in_families, in_round_lengths, plans
+from tuned import as_shipped, by_shortcuts, in_families, in_round_lengths, plans
 
 from unweave import kernels
-from unweave.kernels._call import cache, first_runs
+from unweave.kernels._call import first_runs
+from unweave.kernels._call.function import Function
 from unweave.kernels._call.round_lengths import RoundLengths
 
 POINT = np.dtype([("xyz", "f4", 3), ("ring", "u2")], align=True)
@@ -86,7 +87,7 @@ def test_a_member_is_not_described(rng, name):
     first, second = (random_array(rng, [size or length for size in shape], dtype) for length in (100, 101))
     with in_families():
         call(first)
-        with mock.patch.object(cache.Function, "request", None):
+        with mock.patch.object(Function, "request", None):
             assert_same(call(second), expected(second))
 
 
@@ -113,7 +114,7 @@ def ones(*shapes):
         (lambda x, y: kernels.transpose(x, out=y), ones((70, 2), (2, 70)), ones((71, 2), (2, 70))),
     ],
 )
-@pytest.mark.parametrize("tuning", [in_families, in_round_lengths])
+@pytest.mark.parametrize("tuning", [in_families, in_round_lengths, by_shortcuts])
 def test_a_family_refuses_what_a_first_call_does(tuning, call, good, bad):
     with tuning():
         with pytest.raises((ValueError, IndexError, TypeError)) as first:
@@ -133,21 +134,6 @@ def test_what_depends_on_a_length_is_worked_out_again(rng):
             records = kernels.pack_fields({"x": x, "y": y})
             assert records.shape == ((90, 72) if length == 72 else (90,))
             assert_same([records["x"], records["y"]], [x, y])
-
-
-@pytest.mark.parametrize("dtype", [">f4", "?", POINT])
-@pytest.mark.parametrize("cuts", [2, [5, -7], [300, 200, 9999]])
-def test_a_split_of_the_changing_axis(rng, dtype, cuts):
-    with in_families():
-        for length in range(3000, 3006, 2):
-            x = random_array(rng, (2, length), dtype)
-            with mock.patch.object(
-                cache.Function, "request", autospec=True, side_effect=cache.Function.request
-            ) as seen:
-                pieces = kernels.split(x, cuts, -1)
-            assert_same(pieces, np.split(x, cuts, -1))
-            assert_fresh(pieces, x)
-            assert seen.called == (length == 3000 or dtype is POINT)
 
 
 def test_views_whose_rows_do_not_merge_may_follow_those_that_do(rng, rounded):
@@ -223,7 +209,7 @@ def test_numpy_keeps_the_small_members_on_which_it_is_quick(monkeypatch, rounded
 
 def test_long_runs_are_left_to_numpy_until_threads_gain(rounded):
     with in_families():
-        for length, is_rounded in (2_000_000, False), (6_000_000, True):
+        for length, is_rounded in (2_000_000, False), (9_000_000, True):
             for extra in range(5):
                 kernels.copy(np.zeros(length + extra, "u1"))
             assert rounded.called == is_rounded

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from oracle import assert_same, pieces_of, random_array
-from tuned import as_shipped, plans
+from tuned import NO_SHORTCUTS, as_shipped, plans
 
 from unweave import kernels
 from unweave.kernels._call import first_runs
@@ -17,7 +17,7 @@ FRAMES = 300_000
 
 @pytest.fixture
 def planned():
-    with as_shipped(family_from_calls=sys.maxsize), plans() as found:
+    with as_shipped(family_from_calls=sys.maxsize, **NO_SHORTCUTS), plans() as found:
         yield found
 
 

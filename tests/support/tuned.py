@@ -9,7 +9,8 @@ from unweave.kernels._engine.plan import tuning
 from unweave.kernels._engine.plan.moves import Setting
 from unweave.kernels._engine.runtime import jobs, samples
 
-PLAN_EACH_SHAPE = {"plan_from_elements": 0, "planning_ns": 0, "family_from_calls": sys.maxsize}
+NO_SHORTCUTS = {"shortcut_from_calls": sys.maxsize}
+PLAN_EACH_SHAPE = {"plan_from_elements": 0, "planning_ns": 0, "family_from_calls": sys.maxsize} | NO_SHORTCUTS
 NO_NUMPY_IN_FAMILIES = {"rounding_ns": 0, "round_from": 0, "round_runs_from": 0}
 
 
@@ -51,7 +52,12 @@ def as_if_large(**changes):
 
 
 def in_families():
-    return as_shipped(family_from_calls=1)
+    return as_shipped(family_from_calls=1, **NO_SHORTCUTS)
+
+
+def by_shortcuts(**changes):
+    """One call founds a shortcut, which then never rests."""
+    return as_shipped(**{"shortcut_from_calls": 1, "member_ns": 10**12} | changes)
 
 
 def in_round_lengths(**changes):

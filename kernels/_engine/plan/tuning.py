@@ -25,11 +25,15 @@ class Tuning(NamedTuple):
     # NumPy moves fewer in the time that planning takes, so a first call is not planned.
     plan_from_elements: int = 1 << 17
     planning_ns: int = 450_000  # for a new shape, after a move of a few megabytes has emptied the caches
+    piece_ns: int = 3_000  # more for each piece
     family_from_calls: int = 8  # that all differ: a program with fewer gets a plan for each
     family_below: int = 24 << 20  # bytes: a larger move outweighs a plan of its own
-    rounding_ns: int = 30_000  # to cut a new length into round ones, with the caches just as empty
+    shortcut_from_calls: int = 32  # of one sort. By then their family, if they have one, has shown what it can do
+    shortcut_below: int = 16 << 20  # bytes, from which streaming and threads repay a plan even for long runs
+    member_ns: int = 30_000  # to find a call's family, with the caches just as empty
+    rounding_ns: int = 30_000  # and then to cut a new length into round ones
     round_from: int = 16 << 10  # bytes: NumPy moves fewer in that time
-    round_runs_from: int = 4 << 20  # the same for long runs, on which only threads can gain
+    round_runs_from: int = 8 << 20  # the same for long runs, on which only threads can gain
     # A compile takes as long as a thousand calls of this size lose on the general kernels.
     compile_from: int = 1_000_000
     compile_after_calls: int = 256

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import types
+from numba.cpython.unsafe.numbers import leading_zeros
 
 from ..codegen import jit
 from ..codegen.pointers import OBJECT, WORD, address_of, object_at, stack_scratch, viewer, words_at
@@ -21,11 +22,15 @@ from .headers import (
     header_at,
 )
 
-# A signature is these words:  flags | count, rows, width of sources | the same of targets | the rows | the arguments
+# A signature is these words:  flags, gist | count, rows, width of sources | the same of targets | rows | arguments
 # A row is an array's rank, whether it is read-only, its shape and its strides. Arrays that are all alike share one.
 # An argument is its type and its value, or for a list or tuple its type, its length, and then each item in that way.
+# The gist takes the seven bytes after the flags. It is a hash of what NumPy's speed depends on: the short axes and
+# strides of each side's largest array, and about how many arrays and elements there are.
 NOT_ARRAYS, OTHER_ARGUMENTS, MIXED_DTYPES, MISALIGNED, NOT_CONTIGUOUS = 1, 2, 4, 8, 16
 FIRST_ROW = 7
+GIST, MIXER = slice(1, WORD), 1_000_003
+LONG, LONG_AMONG_MANY = 64, 8  # lengths and strides from which all count as one
 NO_SIGNATURE = bytes([NOT_ARRAYS])
 KNOWN = (NO_SIGNATURE, np.ndarray, int, float, bool, type(None), list, tuple)
 REFUSAL, NDARRAY, INT, FLOAT, BOOL, NONE, LIST, TUPLE = range(len(KNOWN))
@@ -97,7 +102,8 @@ def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
         end = start + FIRST_ROW * WORD
         for side in range(2):
             end = _note_rows(sides[side], side, head[2 + 3 * side], head[3 + 3 * side], end)
-        words_at(start)[0] = flags | _note_arguments(given, constants, listed, end)
+        gist = _gist(sides[0]) * MIXER + _gist(sides[1])
+        words_at(start)[0] = gist << 8 | flags | _note_arguments(given, constants, listed, end)
     return object_at(signature)
 
 
@@ -119,6 +125,26 @@ def _compare(arrays: int, are_targets: int, ndarray: int, sizes: int) -> int:
             unlike |= (length != words_at(first.shape)[dim]) | (length > 1) & (stride != words_at(first.strides)[dim])
     words_at(sizes)[0], words_at(sizes)[1], words_at(sizes)[2] = count, count if unlike else count > 0, 2 + 2 * rank
     return flags
+
+
+@jit.helper
+def _gist(arrays: int) -> int:
+    items, count = words_at(arrays + ITEMS_OFFSET), words_at(arrays + LENGTH_OFFSET)[0]
+    gist, total, most, largest = 0, 0, -1, 0
+    for index in range(count):
+        header, size = header_at(items[index] + HEADER_OFFSET), 1
+        for dim in range(header.ndim):
+            size *= words_at(header.shape)[dim]
+        total += size
+        if size > most:
+            most, largest = size, items[index]
+    if count:
+        header, long = header_at(largest + HEADER_OFFSET), LONG if count == 1 else LONG_AMONG_MANY
+        for dim in range(header.ndim):
+            length, stride = words_at(header.shape)[dim], words_at(header.strides)[dim]
+            stride = (stride if -long < stride < long else long) * (length > 1)
+            gist = (gist * MIXER + (length if length < long else long)) * MIXER + stride
+    return (gist * MIXER + leading_zeros(total)) * MIXER + leading_zeros(count) // 2
 
 
 @jit.helper

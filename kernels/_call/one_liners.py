@@ -1,0 +1,105 @@
+"""What a user would write in NumPy, for all calls of one *sort*.
+
+Those have the function, dtypes, rank and fixed arguments of a call that passed its checks. Lengths, the number of
+arrays, a conversion's numbers, `indices` and cuts are free, so they are checked here. In any doubt a one-liner writes
+nothing, and raises or gives None. Its targets must be writable, and apart from each other and the sources.
+"""
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import allocate
+from .conversion import convert_in_place
+from .function import Function
+from .pairs import has_holes
+from .request import Cut, Join, Request
+
+OneLiner = Callable[[tuple, tuple, tuple], Any]  # from the sources, targets and arguments to the results
+
+_shape = operator.attrgetter("shape")
+
+
+def one_liner(function: Function, request: Request, source: np.dtype, outs: tuple, arguments: tuple) -> OneLiner | None:
+    """For the sort of this call, which has one dtype on each side. None if NumPy could not give every bit."""
+    result = outs[0].dtype if outs else request.dtype
+    if not (
+        _converts(request, source, arguments) if request.conversion else result == source and not has_holes(source)
+    ):
+        return None
+    if request.join is Join.ONE:
+        selection = _Selection(function, request, source)
+        return selection.fill if outs else selection.make
+    if request.join is not Join.STACK:
+        return functools.partial(_concatenate, None if request.join is Join.FLATTEN else request.axis)
+    is_pile = request.axis == 0 and len(request.shape) > 1 and not outs
+    return _pile if is_pile else functools.partial(_stack, request.axis)
+
+
+def _converts(request: Request, source: np.dtype, arguments: tuple) -> bool:
+    """Whether it can do so in place."""
+    values, result = [value for value in arguments[2:6] if value is not None], request.dtype
+    are_numbers = all(isinstance(value, int | float | np.number) for value in values)
+    is_exact = not values and result.kind in "iuf" and np.can_cast(source, result)
+    needs_no_scratch = source.kind in "biuf" and (is_exact or result in (np.float32, np.float64))
+    return request.join is Join.ONE and are_numbers and needs_no_scratch
+
+
+def _concatenate(axis: int | None, sources: Any, outs: tuple, _: tuple) -> np.ndarray:
+    """NumPy checks the shapes before it writes. Its own result follows the inputs' order in memory."""
+    if outs:
+        return np.concatenate(sources, axis, outs[0])
+    return np.ascontiguousarray(np.concatenate(sources, axis, dtype=sources[0].dtype))
+
+
+def _stack(axis: int, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray:
+    with_an_axis = operator.itemgetter((slice(None),) * axis + (None,))
+    return _concatenate(axis, [*map(with_an_axis, sources)], outs, arguments)
+
+
+def _pile(sources: tuple, outs: tuple, _: tuple) -> np.ndarray:
+    """It takes 0.6 to 0.9 of the time of `_stack`. NumPy would read a tuple as one record."""
+    return np.array([*sources], sources[0].dtype)
+
+
+class _Selection:
+    """Copies what a function selects from its one input."""
+
+    def __init__(self, function: Function, request: Request, source: np.dtype) -> None:
+        self._request, self._select = dataclasses.replace(request, picks=None, spans=None), function.select
+        self._conversion = request.conversion
+        self._copy: Callable[[np.ndarray], np.ndarray] = np.ndarray.copy
+        if request.conversion and not request.conversion.terms and source.kind != "f":  # no such cast can warn
+            self._conversion, self._copy = None, operator.methodcaller("astype", request.dtype, order="C")
+        elif request.picks is not None:
+            self._copy = np.ascontiguousarray  # picking has copied it
+
+    def make(self, sources: tuple, _: tuple, arguments: tuple) -> np.ndarray | tuple | None:
+        selected = self._select(self._request, sources[0], *arguments[6:])
+        if selected is None:
+            return None
+        copy = functools.partial(self._convert, arguments) if self._conversion else self._copy
+        if type(selected) is list:
+            return tuple(map(copy, selected))
+        return allocate.each(copy(selected)) if self._request.cut is Cut.UNSTACK else copy(selected)
+
+    def fill(self, sources: tuple, outs: tuple, arguments: tuple) -> tuple | None:
+        selected = self._select(self._request, sources[0], *arguments[6:])
+        if selected is None:
+            return None
+        parts = (selected,) if self._request.cut is Cut.ONE else allocate.each(selected)
+        if [*map(_shape, parts)] != [*map(_shape, outs)]:
+            return None
+        for part, out in zip(parts, outs):
+            if self._conversion:
+                convert_in_place(part, out, arguments[2:6])
+            else:
+                out[...] = part
+        return outs
+
+    def _convert(self, arguments: tuple, x: np.ndarray) -> np.ndarray:
+        return convert_in_place(x, np.empty(x.shape, self._request.dtype), arguments[2:6])

@@ -1,0 +1,90 @@
+"""Hand calls that seldom recur straight to a one-liner, while that is quicker than describing and planning each."""
+
+import collections
+import time
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from .._engine.plan import tuning
+from .._engine.runtime.bounds import clearly_apart
+from .first_runs import PLANNED_NS_PER_BYTE
+from .one_liners import OneLiner
+from .overlap import overlaps_itself
+from .recent import Recent
+
+RESTS = 100  # calls that go the long way after two slow ones, for each budget by which the quicker overran
+PLANNING_MARGIN = 2  # too small a budget loses to NumPy, and too large a one only ties
+# The plans of so many calls fit the cache. Among twice as many, one seldom comes five times by chance.
+RECENT_CALLS, PLANNED_AFTER = 512, 4
+MOST_SORTS = 1024
+
+by_sort: dict[Hashable, "Shortcut"] = {}
+recent = Recent(RECENT_CALLS)
+_calls_met: collections.Counter[Hashable] = collections.Counter()  # by sort
+
+
+class Done:
+    """In the place of a prepared call, once a shortcut has checked and run it."""
+
+    def __init__(self, made: Any) -> None:
+        self._made = made
+
+    def results(self, sources: tuple) -> Any:
+        return self._made
+
+    def check_apart(self, sources: tuple, targets: tuple, name: str) -> None: ...
+
+    def run(self, sources: tuple, targets: tuple) -> None: ...
+
+
+class Shortcut:
+    """For calls that write about so many bytes. It runs while it keeps to a budget: what the long way would take."""
+
+    def __init__(self, one_liner: OneLiner, written: int, reuses_plans: bool) -> None:
+        tuned = tuning.current
+        fixed_ns = tuned.member_ns + (tuned.rounding_ns if reuses_plans else PLANNING_MARGIN * tuned.planning_ns)
+        self._one_liner, self._budget_ns = one_liner, fixed_ns + written * PLANNED_NS_PER_BYTE
+        self._excess, self._rests = 0.0, 0
+
+    def run(self, sources: tuple, outs: tuple, arguments: tuple) -> Done | None:
+        """None if it declines. If the call is bad, its own checks will then say why."""
+        if self._rests > 0:
+            self._rests -= 1
+            return None
+        if outs and not (clearly_apart(sources, outs) and all(map(_is_writable, outs))):
+            return None
+        start = time.monotonic_ns()
+        try:
+            made = self._one_liner(sources, outs, arguments)
+        except (IndexError, OverflowError, TypeError, ValueError):
+            return None
+        took = time.monotonic_ns() - start
+        if took > self._budget_ns or self._excess:
+            self._review(took, len(made) if type(made) is tuple else len(sources))
+        return None if made is None else Done(made)
+
+    def _review(self, took: int, pieces: int) -> None:
+        """One slow call does not count, since it may have met page faults."""
+        excess = max(0, took / (self._budget_ns + pieces * tuning.current.piece_ns) - 1)
+        self._rests, self._excess = int(RESTS * min(excess, self._excess)), excess
+
+
+def is_due(sort: Hashable) -> bool:
+    """Count a call that has passed its checks. True once for each sort."""
+    if len(_calls_met) > MOST_SORTS:
+        forget()
+    _calls_met[sort] += 1
+    return _calls_met[sort] == tuning.current.shortcut_from_calls
+
+
+def forget() -> None:
+    by_sort.clear()
+    recent.clear()
+    _calls_met.clear()
+
+
+def _is_writable(out: np.ndarray) -> bool:
+    flags = out.flags
+    return flags.writeable and (flags.forc or not overlaps_itself(out))

@@ -1,0 +1,262 @@
+"""Calls that never recur, once their sort has a shortcut. The differential run has their awkward inputs."""
+
+import itertools
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
+import pytest
+from oracle import assert_fresh, assert_same, converted, pieces_of, random_array, raw
+from tuned import as_shipped, by_shortcuts, plans
+
+from unweave import kernels
+from unweave.kernels._call import cache, shortcuts
+from unweave.kernels._call.function import Function
+
+
+@pytest.fixture
+def taken():
+    with mock.patch.object(shortcuts, "Done", side_effect=shortcuts.Done) as done:
+        yield done
+
+
+def picks(x, turn, axis=0):
+    return np.arange(-3, 40) * (turn + 1) % x.shape[axis] - turn
+
+
+def cut(x, turn):
+    return np.split(x, [*range(turn, 90, 9 + turn)])
+
+
+def flipped(x):
+    return np.empty_like(x, order="C")[::-1]
+
+
+# Each takes an array of about (100, 90) and the number of its turn, and gives the result and NumPy's answer.
+CALLS = {
+    "copy": lambda x, _: (kernels.copy(x[:, ::-1]), x[:, ::-1]),
+    "transpose": lambda x, _: (kernels.transpose(x, [1, 0]), x.T),
+    "into a view": lambda x, _: (kernels.transpose(x, out=flipped(x.T)), x.T),
+    "unpack": lambda x, _: (kernels.unpack(x, np.int8(-1), num=90), pieces_of(x, 1)),
+    "scalars": lambda x, _: (kernels.unpack(x[:, 0]), pieces_of(x[:, 0], 0)),
+    "into a stack": lambda x, _: (kernels.unpack(x, out=flipped(x)), pieces_of(x, 0)),
+    "into a list": lambda x, _: (kernels.unpack(x, 1, out=list(flipped(x.T))), pieces_of(x, 1)),
+    "rows": lambda x, turn: (kernels.unpack(x, indices=picks(x, turn)), [x[at] for at in picks(x, turn)]),
+    "columns": lambda x, turn: (kernels.unpack(x, 1, indices=[turn, -1, turn]), [x[:, turn], x[:, -1], x[:, turn]]),
+    "a range": lambda x, turn: (kernels.unpack(x, indices=range(turn, 9)), pieces_of(x[turn:9], 0)),
+    "channels": lambda x, turn: (
+        kernels.nhwc_to_nchw(x.reshape(1, -1, 15, 6), channels=(5, turn)),
+        x.reshape(1, -1, 15, 6).transpose(0, 3, 1, 2)[:, 5 :: turn - 5][:, :2],
+    ),
+    "cuts": lambda x, turn: (kernels.split(x, [300, turn, -7], -1), np.split(x, [300, turn, -7], -1)),
+    "sizes": lambda x, turn: (kernels.split(x, sizes=[turn, -1]), np.split(x, [turn])),
+    "into pieces": lambda x, turn: (kernels.split(x, [turn], out=np.split(flipped(x), [turn])), np.split(x, [turn])),
+    "concat": lambda x, turn: (kernels.concat(cut(x, turn)), x),
+    "concat of columns": lambda x, turn: (kernels.concat([part.T for part in cut(x, turn)], -1), x.T),
+    "concat into": lambda x, turn: (kernels.concat(cut(x, turn), out=flipped(x)), x),
+    "flatten": lambda x, turn: (kernels.concat([x[:turn], x[turn:, None]], None), x.reshape(-1)),
+    "pack": lambda x, _: (kernels.pack(list(x)), x),
+    "pack of scalars": lambda x, _: (kernels.pack(pieces_of(x[:, 0], 0)), x[:, 0]),
+    "pack as columns": lambda x, _: (kernels.pack(list(x), 1), x.T),
+    "pack into": lambda x, _: (kernels.pack(list(x), out=flipped(x)), x),
+}
+
+
+@pytest.mark.parametrize("dtype", ["f4", ">f8", "?", "g", "S3", ">U2", "M8[s]", "V5", "u1,>f4", "bfloat16"])
+@pytest.mark.parametrize("name", CALLS)
+def test_every_bit_arrives_in_a_fresh_result(rng, taken, name, dtype):
+    dtype = pytest.importorskip("ml_dtypes").bfloat16 if dtype == "bfloat16" else dtype
+    with by_shortcuts():
+        for turn in range(1, 4):
+            x = random_array(rng, (100 + turn, 90), dtype)
+            results, expected = CALLS[name](x, turn)
+            assert_same(results, expected)
+            if "into" not in name:
+                assert_fresh(results if isinstance(results, tuple) else [results], x)
+    assert taken.call_count == 2
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_padding_and_metadata_are_kept(rng, name):
+    with by_shortcuts():
+        for turn in range(1, 4):
+            x = random_array(rng, (100 + turn, 90), np.dtype("u1,i4", align=True))
+            if "into" not in name:
+                assert_same(*CALLS[name](x, turn))
+            results, _ = CALLS[name](np.zeros(x.shape, np.dtype("f4", metadata={"turn": turn})), turn)
+            assert (results[0] if isinstance(results, tuple) else results).dtype.metadata == {"turn": turn}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("source", ["?", "u1", ">i2", "u8", "f2", "f4", "f8"])
+@pytest.mark.parametrize("result", ["f4", "f8", ">f4", "f2", "i4"])
+@pytest.mark.parametrize("number", [None, float, np.float32, lambda value: int(value) + (1 << 54)])
+def test_conversions_with_new_numbers(rng, taken, source, result, number):
+    with by_shortcuts(compile_from=1 << 30):
+        for turn in range(1, 5):
+            x = random_array(rng, (3, 100 + turn), source)
+            x = x.view("u1") > 99 if source == "?" else x
+            values = (
+                {"scale": number(1e30 if number is np.float32 else turn / 3), "mean": 0.1, "std": 0} if number else {}
+            )
+            out = np.empty(x.T.shape, result) if turn > 2 else None
+            assert_same(kernels.transpose(x, dtype=result, out=out, **values), converted(x.T, result, **values))
+    assert taken.call_count == 2 or result not in ("f4", "f8")
+
+
+X, OUT = np.ones((100, 90), "f4"), np.zeros((120, 90), "f4")
+READ_ONLY = np.broadcast_to(OUT, OUT.shape)
+
+
+@pytest.mark.parametrize(
+    ("call", "good", "bad"),
+    [
+        *[
+            (lambda at: kernels.unpack(X, indices=at), [1, 2], at)
+            for at in ([1, 100], [True, 2], [1.0], [[1]], [1 << 70])
+        ],
+        *[
+            (lambda at: kernels.unpack(X, indices=np.asarray(at)), [1, 2], at)
+            for at in ([-101], [[1, 2]], 1, np.ones(100, bool), np.array([2**64 - 1], "u8"), [0.0])
+        ],
+        (lambda at: kernels.unpack(X, indices=at), np.array([1]), np.ma.masked_less([0], 1)),
+        (lambda x: kernels.unpack(x, num=100), X, X[:99]),
+        (lambda axis: kernels.unpack(X, axis), 1, 2),
+        (lambda axes: kernels.transpose(X, axes), (1, 0), (1.0, 0)),
+        (lambda parallel: kernels.copy(X, parallel=parallel), False, 0),
+        (lambda cuts: kernels.split(X, cuts), [5, 7], [5, 7.0]),
+        (lambda sections: kernels.split(X, sections), 4, 3),
+        (lambda sizes: kernels.split(X, sizes=sizes), [1, 99], [2, 99]),
+        (lambda scale: kernels.copy(X, out=OUT[:100], offset=1, std=scale), 2, 1 << 70),
+        (lambda x: kernels.pack([X, x]), X, X[:99]),
+        (lambda x: kernels.pack([X, x]), X, X[:1]),
+        (lambda x: kernels.pack([X, x], 2), X, X[:, :1]),
+        (lambda x: kernels.concat([X, x]), X[:2], X[0]),
+        (lambda x: kernels.concat([X, x], out=OUT[:102]), X[:2], X[:3]),
+        (lambda x: kernels.concat([X, x], out=OUT[:102]), X[:2], OUT[:2]),
+        (lambda out: kernels.concat([X, X[:2]], out=out), OUT[:102], READ_ONLY[:102]),
+        *[
+            (lambda out: kernels.copy(X, out=out), OUT[:100], out)
+            for out in (OUT[:101], READ_ONLY[:100], X, OUT[None, :100])
+        ],
+        (
+            lambda out: kernels.copy(X[:, :89], out=out[:, :89]),
+            OUT[:100],
+            np.lib.stride_tricks.as_strided(OUT, (100, 90), (300, 4)),
+        ),
+        *[
+            (lambda last: kernels.split(X, [99], out=[OUT[:99], last]), OUT[99:100], last)
+            for last in (OUT[99:101], READ_ONLY[99:100], OUT[98:99], np.zeros((1, 90), "f8"))
+        ],
+        (lambda count: kernels.unpack(X, out=list(OUT[:count])), 100, 99),
+    ],
+)
+def test_a_shortcut_refuses_what_a_first_call_does_and_writes_nothing(call, good, bad):
+    with by_shortcuts():
+        with pytest.raises((ValueError, IndexError, TypeError)) as first:
+            call(bad)
+        call(good)
+        assert shortcuts.by_sort
+        OUT.fill(0)
+        with pytest.raises(first.type) as later:
+            call(bad)
+    assert str(later.value) == str(first.value) and not any(raw(OUT))
+
+
+def test_a_call_is_not_described_until_it_has_come_five_times():
+    with by_shortcuts(plan_from_elements=0):
+        kernels.copy(X)
+        with mock.patch.object(Function, "request", None):
+            for _ in range(4):
+                kernels.copy(X[:99])
+        with plans(forget=False) as planned:
+            kernels.copy(X[:99])
+    assert planned
+
+
+def test_a_long_cycle_of_calls_ends_up_planned(taken):
+    with by_shortcuts():
+        for _ in range(6):
+            taken.reset_mock()
+            for place in range(300):
+                kernels.split(X, [place])
+    assert not taken.called
+
+
+def test_it_takes_many_calls_and_outlives_the_plans(monkeypatch, taken):
+    monkeypatch.setattr(cache, "MOST_BYTES", 3 * cache.ENTRY_BYTES)
+    with as_shipped(member_ns=10**12):
+        for place in range(40):
+            kernels.split(X, [place])
+    assert taken.call_count == 8
+
+
+@pytest.mark.parametrize(
+    ("budgets", "letters"),
+    [
+        ([0.9], "ssssssssss"),
+        ([9, 0.5], "ssssssssss"),
+        ([1.055], "ss-----s--"),
+        ([1.035, 1.035, 0.5, 0.5], "ss---ssss-"),
+    ],
+)
+def test_it_rests_after_two_slow_calls(monkeypatch, taken, budgets, letters):
+    clock = itertools.accumulate(step for share in itertools.cycle(budgets) for step in (0, share * 10**12))
+    monkeypatch.setattr(shortcuts, "time", SimpleNamespace(monotonic_ns=clock.__next__))
+    with by_shortcuts():
+        kernels.split(X, [99])
+        for place, letter in enumerate(letters):
+            taken.reset_mock()
+            kernels.split(X, [place])
+            assert taken.called == (letter == "s"), place
+
+
+def test_large_moves_and_those_that_ask_for_threads_have_none(taken):
+    x = np.zeros((400, 100_000), "u1")
+    with by_shortcuts():
+        kernels.unpack(x, indices=[0])
+        pieces = kernels.unpack(x, indices=[*range(400)])
+        for extra in range(3):
+            kernels.copy(x[extra:]), kernels.copy(X[extra:], parallel=True)
+    assert not taken.called and pieces[0].base.nbytes <= 32 << 20
+
+
+def test_a_piece_among_many_widened_picks_holds_little_else():
+    x = np.zeros((50, 100_000), "u1")
+    with by_shortcuts():
+        kernels.unpack(x, indices=[0], dtype="f8")
+        pieces = kernels.unpack(x, indices=[*range(50)], dtype="f8")
+    assert pieces[0].base.nbytes <= 32 << 20
+
+
+def test_other_sizes_and_short_axes_are_other_sorts(taken):
+    with by_shortcuts():
+        for x in X, X[:70], X.reshape(-1, 2), X.reshape(-1, 3), X.T, X.view("i4"):
+            kernels.transpose(x)
+    assert not taken.called
+
+
+def test_the_sorts_are_bounded(monkeypatch):
+    monkeypatch.setattr(shortcuts, "MOST_SORTS", 5)
+    with by_shortcuts():
+        for width in range(1, 30):
+            kernels.copy(X[:, :width])
+            assert 0 < len(shortcuts.by_sort) <= 6
+
+
+def test_equal_dtypes_need_not_be_one_object_but_others_are_promoted(taken):
+    with by_shortcuts():
+        for length, last in enumerate([">i2", ">i2", "f4"], 70):
+            pieces = [np.arange(length, dtype=">i2"), np.full(80, 2.5).astype(last)]
+            assert_same(kernels.concat(pieces), np.concatenate(pieces, dtype=last))
+    assert taken.call_count == 1
+
+
+def test_autograd_learns_of_the_write(taken):
+    torch = pytest.importorskip("torch")
+    with by_shortcuts():
+        for length in 100, 101:
+            out = torch.zeros(length, dtype=torch.bfloat16)
+            kernels.copy(torch.ones_like(out), out=out)
+            assert out._version == 1 and out.sum() == length
+    assert taken.called
