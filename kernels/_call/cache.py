@@ -82,7 +82,8 @@ def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: 
     request = function.request(group(sources), out, arguments)
     line = one_liner(function, request, sources[0].dtype, outs, arguments)
     if line and not parallel and 0 < request.written < tuning.current.shortcut_below:
-        family = _families.get(_family_key(key, sources, outs, arguments))
+        family_key, _ = _family_and_arguments_keys(key, sources, outs, arguments)
+        family = _families.get(family_key)
         reuses_plans = bool(family and family.runs.reuses_plans(request.written))
         shortcuts.by_sort[sort] = Shortcut(line, request.written, reuses_plans)
 
@@ -97,10 +98,10 @@ def _member_or_kept(
 ) -> Prepared | Member:
     """A member of a family if it can be one and has no `out`, or else a call that is kept under `key`."""
     function, signature = key[:2]
-    family_key = _family_key(key, sources, outs, arguments)
+    family_key, arguments_key = _family_and_arguments_keys(key, sources, outs, arguments)
     family = _families.get(family_key)
     recurs = recurs or bool(family and family.calls.meet(key))
-    member = family.member(sources, arguments, (_sign((), (), arguments), key[2:])) if family and not recurs else None
+    member = family.member(sources, arguments, arguments_key) if family and not recurs else None
     if out is None and member:
         return member
     call = _prepare(function, sources, out, arguments, recurs)
@@ -116,16 +117,17 @@ def _member_or_kept(
     return call
 
 
-def _family_key(key: tuple, sources: tuple, outs: tuple, arguments: tuple) -> Hashable:
+def _family_and_arguments_keys(key: tuple, sources: tuple, outs: tuple, arguments: tuple) -> tuple[Hashable, Hashable]:
     function, flags = key[0], key[1][0]
+    arguments_key = _sign((), (), arguments), key[2:]
     kinds: Hashable
     if arguments[2] is arguments[3] is arguments[4] is arguments[5] is None:
-        kinds = _sign((), (), arguments), key[2:]
+        kinds = arguments_key
     else:
         but_values = *arguments[:2], *arguments[6:], *[value is None for value in arguments[2:6]]
         kinds = _frozen(but_values), key[2:5], flags & MIXED_DTYPES and tuple(map(_dtype, sources + outs))
     outlines = outline(sources[0]), outline(outs[0]) if outs else None, flags & NOT_CONTIGUOUS
-    return function, kinds, len(sources), outlines
+    return (function, kinds, len(sources), outlines), arguments_key
 
 
 def _prepare(function: Function, sources: tuple, out: Out, arguments: tuple, recurs: bool = False) -> Prepared:
