@@ -53,17 +53,17 @@ class Pair(NamedTuple):
 def suits_numpy(request: Request, source_count: int, target_count: int) -> bool:
     """Whether what it takes for each piece adds up to less than planning."""
     pieces = source_count * target_count * (1 if request.picks is None else len(request.picks))
-    return pieces <= MOST_PAIRS or (pieces <= MOST_PLAIN_PIECES and is_plain(request))
+    return pieces <= MOST_PAIRS or (pieces <= MOST_PLAIN_PIECES and _is_plain(request))
 
 
 def numpy_way(request: Request, arrays: tuple[np.ndarray, ...]) -> Callable[[Request, tuple, tuple], None]:
     """A function of the request, the sources and the targets, for any that have the dtypes of `arrays`."""
-    if is_plain(request) and not any(array.dtype.kind == "V" for array in arrays):
+    if _is_plain(request) and not any(array.dtype.kind == "V" for array in arrays):
         return PLAIN_WAYS[request.join, request.cut]
     return _in_pairs
 
 
-def is_plain(request: Request) -> bool:
+def _is_plain(request: Request) -> bool:
     """NumPy's own functions would drop the padding of records."""
     changes_nothing = request.conversion is None and request.picks is None
     return changes_nothing and request.dtype.kind != "V" and (request.join, request.cut) in PLAIN_WAYS
