@@ -19,6 +19,7 @@ from .families import Family, Member, has_family, outline
 from .function import Function, Out
 from .one_liners import one_liner
 from .prepared import Allocating, Prepared
+from .shared_copies import shared_copy
 from .shortcuts import Done, Shortcut
 
 MOST_BYTES = 32 << 20
@@ -85,7 +86,8 @@ def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: 
         family_key, _ = _family_and_arguments_keys(key, sources, outs, arguments)
         family = _families.get(family_key)
         reuses_plans = bool(family and family.runs.reuses_plans(request.written))
-        shortcuts.by_sort[sort] = Shortcut(line, request.written, reuses_plans)
+        shared = shared_copy(function, request, sources, outs, parallel)
+        shortcuts.by_sort[sort] = Shortcut(shared or line, request.written, reuses_plans and not shared)
 
 
 def _differ(*sides: tuple) -> bool:

@@ -12,13 +12,11 @@ from .._engine.runtime.schedule import Parallel
 from .conversion import Conversion
 from .first_runs import Pace
 from .kept import Kept
-from .pairs import numpy_way, suits_numpy
+from .pairs import numpy_way, run_bytes, suits_numpy
 from .prepared import Prepared
 from .recent import Recent
-from .request import Cut, Join, Request
+from .request import Request
 from .round_lengths import round_lengths
-
-LONG_RUN = 1 << 10  # bytes, from which NumPy is as quick as one thread can be
 
 
 class FamilyRuns:
@@ -29,7 +27,7 @@ class FamilyRuns:
         self._request, self._parallel = request, parallel
         self._whole, self._rounded = Kept(request, parallel), round_lengths(request, sources, parallel)
         self._suits_numpy = suits_numpy(request, len(sources), request.count)
-        self._has_long_runs = self._suits_numpy and _run_bytes(request, sources, outs) >= LONG_RUN
+        self._has_long_runs = self._suits_numpy and run_bytes(request, sources, outs) >= tuned.numpy_run_from
         self._has_values = request.conversion is not None and bool(request.conversion.values)
         self._layouts, self._heads = Recent(), Recent()
         self._paces: dict[int, Pace] = collections.defaultdict(Pace)
@@ -68,21 +66,3 @@ class FamilyRuns:
 
     def _convert_by_numpy(self, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         self._numpy_way(dataclasses.replace(self._request, conversion=conversion), sources, targets)
-
-
-def _run_bytes(request: Request, sources: tuple, outs: tuple) -> int:
-    """The mean length of the stretches that are copied as they are."""
-    x, stacked = sources[0], int(request.join is Join.STACK)
-    if request.conversion or request.fields or any(source.dtype != request.dtype for source in sources):
-        return 0
-    if any(out.ndim and out.strides[-1] != out.itemsize for out in outs):
-        return 0
-    run = x.itemsize
-    for axis in reversed(range(len(request.axes))):
-        dim, is_own = request.axes[axis] - stacked, axis == request.axis
-        if dim < 0 or (x.shape[dim] > 1 and x.strides[dim] != run) or (is_own and request.picks is not None):
-            break
-        if is_own and (request.join is Join.CONCAT or request.cut is not Cut.ONE):
-            return run * request.shape[axis] // (len(sources) * request.count)
-        run *= x.shape[dim]
-    return run

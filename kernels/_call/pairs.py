@@ -56,6 +56,24 @@ def suits_numpy(request: Request, source_count: int, target_count: int) -> bool:
     return pieces <= MOST_PAIRS or (pieces <= MOST_PLAIN_PIECES and _is_plain(request))
 
 
+def run_bytes(request: Request, sources: tuple, outs: tuple) -> int:
+    """The mean length of the stretches that are copied as they are."""
+    x, stacked = sources[0], int(request.join is Join.STACK)
+    if request.conversion or request.fields or any(source.dtype != request.dtype for source in sources):
+        return 0
+    if any(out.ndim and out.strides[-1] != out.itemsize for out in outs):
+        return 0
+    run = x.itemsize
+    for axis in reversed(range(len(request.axes))):
+        dim, is_own = request.axes[axis] - stacked, axis == request.axis
+        if dim < 0 or (x.shape[dim] > 1 and x.strides[dim] != run) or (is_own and request.picks is not None):
+            break
+        if is_own and (request.join is Join.CONCAT or request.cut is not Cut.ONE):
+            return run * request.shape[axis] // (len(sources) * request.count)
+        run *= x.shape[dim]
+    return run
+
+
 def numpy_way(request: Request, arrays: tuple[np.ndarray, ...]) -> Callable[[Request, tuple, tuple], None]:
     """A function of the request, the sources and the targets, for any that have the dtypes of `arrays`."""
     if _is_plain(request) and not any(array.dtype.kind == "V" for array in arrays):

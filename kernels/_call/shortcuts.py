@@ -58,7 +58,7 @@ class Shortcut:
         start = time.monotonic_ns()
         try:
             made = self._one_liner(sources, outs, arguments)
-        except (IndexError, OverflowError, TypeError, ValueError):
+        except (IndexError, MemoryError, OverflowError, TypeError, ValueError):
             return None
         took = time.monotonic_ns() - start
         if took > self._budget_ns or self._excess:

@@ -14,6 +14,10 @@ def test_no_kernel_leaves_its_buffers(python, part):
     assert python(f"import guard_pages; guard_pages.sweep({names})").split() == names
 
 
+def test_the_walk_over_pairs_stays_in_its_buffers(python):
+    assert python("import guard_pages; guard_pages.sweep_pairs(); print('done')") == "done"
+
+
 @pytest.mark.parametrize("access", ["load", "store"])
 def test_the_sweep_catches_one_byte_too_many(python, tmp_path, access):
     code = f"""

@@ -22,13 +22,16 @@ def race(monkeypatch, holder, rival, units=(320, 64), least_ns=0):
         walked.append((name, start, stop))
         now[0] += times.pop(0) * (stop - start) / count
 
+    def walker():
+        return SimpleNamespace(call=walk)
+
     def make_rival():
         now[0] += 10**6  # which must not count against it
-        return Tables(("rival", rival, units[1]), units[1], 64)
+        return Tables(("rival", rival, units[1]), units[1], 64, walker)
 
     monkeypatch.setattr(samples, "time", SimpleNamespace(monotonic_ns=lambda: now[0]))
-    monkeypatch.setattr(samples, "walker", lambda: SimpleNamespace(call=walk))
-    winner = samples.quicker_rival(Tables(("holder", holder, units[0]), units[0], 64), make_rival, least_ns, (), ())
+    held = Tables(("holder", holder, units[0]), units[0], 64, walker)
+    winner = samples.quicker_rival(held, make_rival, least_ns, (), ())
     return winner is not None and winner.arrays[0] == "rival", walked
 
 

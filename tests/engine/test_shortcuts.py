@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from oracle import assert_fresh, assert_same, converted, pieces_of, random_array, raw
-from tuned import as_shipped, by_shortcuts, plans
+from tuned import as_shipped, by_shared_copies, by_shortcuts, plans
 
 from unweave import kernels
 from unweave.kernels._call import cache, shortcuts
@@ -64,9 +64,10 @@ CALLS = {
 
 @pytest.mark.parametrize("dtype", ["f4", ">f8", "?", "g", "S3", ">U2", "M8[s]", "V5", "u1,>f4", "bfloat16"])
 @pytest.mark.parametrize("name", CALLS)
-def test_every_bit_arrives_in_a_fresh_result(rng, taken, name, dtype):
+@pytest.mark.parametrize("tuning", [by_shortcuts, by_shared_copies])
+def test_every_bit_arrives_in_a_fresh_result(rng, taken, tuning, name, dtype):
     dtype = pytest.importorskip("ml_dtypes").bfloat16 if dtype == "bfloat16" else dtype
-    with by_shortcuts():
+    with tuning():
         for turn in range(1, 4):
             x = random_array(rng, (100 + turn, 90), dtype)
             results, expected = CALLS[name](x, turn)
@@ -132,7 +133,10 @@ READ_ONLY = np.broadcast_to(OUT, OUT.shape)
         (lambda x: kernels.pack([X, x]), X, X[:1]),
         (lambda x: kernels.pack([X, x], 2), X, X[:, :1]),
         (lambda x: kernels.concat([X, x]), X[:2], X[0]),
+        (lambda x: kernels.concat([X, x]), X[:2], X[:2, :89]),
+        (lambda x: kernels.concat([X, x], 1), X[:, :9], X[0]),
         (lambda x: kernels.concat([X, x], out=OUT[:102]), X[:2], X[:3]),
+        (lambda x: kernels.concat([X, x], out=OUT[:102]), X[:2], X[:1]),
         (lambda x: kernels.concat([X, x], out=OUT[:102]), X[:2], OUT[:2]),
         (lambda out: kernels.concat([X, X[:2]], out=out), OUT[:102], READ_ONLY[:102]),
         *[
@@ -151,8 +155,9 @@ READ_ONLY = np.broadcast_to(OUT, OUT.shape)
         (lambda count: kernels.unpack(X, out=list(OUT[:count])), 100, 99),
     ],
 )
-def test_a_shortcut_refuses_what_a_first_call_does_and_writes_nothing(call, good, bad):
-    with by_shortcuts():
+@pytest.mark.parametrize("tuning", [by_shortcuts, by_shared_copies])
+def test_a_shortcut_refuses_what_a_first_call_does_and_writes_nothing(tuning, call, good, bad):
+    with tuning():
         with pytest.raises((ValueError, IndexError, TypeError)) as first:
             call(bad)
         call(good)

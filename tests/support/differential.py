@@ -9,7 +9,17 @@ import sys
 
 import numpy as np
 from oracle import assert_fresh, assert_same, assign_fields, converted, pieces_of, random_array, raw
-from tuned import as_if_large, as_shipped, by_shortcuts, eagerly, generally, in_families, in_round_lengths, rivals_only
+from tuned import (
+    as_if_large,
+    as_shipped,
+    by_shared_copies,
+    by_shortcuts,
+    eagerly,
+    generally,
+    in_families,
+    in_round_lengths,
+    rivals_only,
+)
 
 from unweave import kernels, shapes
 
@@ -237,7 +247,7 @@ class BlockReader(shapes.ArrayReader):
 
 OPERATIONS = [Case.unpack, Case.pack, Case.transpose, Case.layouts] * 2
 OPERATIONS += [Case.split, Case.concat, Case.unpack_fields, Case.pack_fields]
-FAMILY_TUNINGS = [in_round_lengths, in_families, by_shortcuts]
+FAMILY_TUNINGS = [in_round_lengths, in_families, by_shortcuts, by_shared_copies]
 TUNINGS = [as_if_large, as_if_large, eagerly, generally, as_shipped, rivals_only, *FAMILY_TUNINGS]
 
 

@@ -1,11 +1,14 @@
 """Memory that ends, or starts, at a page which nothing may touch."""
 
 import ctypes
+import itertools
 import mmap
 
 import numpy as np
 from every_kernel import KERNELS, LENGTHS, exercise
 from tuned import as_if_large
+
+from unweave.kernels._engine.runtime.pair_walk import UNITS, pair_walker
 
 PROT_NONE, PAGE = 0, mmap.PAGESIZE
 mprotect = ctypes.CDLL(None).mprotect
@@ -28,3 +31,12 @@ def sweep(names=KERNELS):
             for rows in LENGTHS:
                 for at_end in (False, True):
                     exercise(name, rows, lambda size, at_end=at_end: guarded(size, at_end))
+
+
+def sweep_pairs():
+    for width, at_end, step in itertools.product(LENGTHS, (False, True), (1, -1)):
+        source, target = (guarded(15 * width, at_end).reshape(3, 5, width) for _ in range(2))
+        source.fill(1)
+        for unit in range(UNITS):
+            pair_walker().call((), 0, unit, unit + 1, (source[::step],), (target[:, ::step],))
+        assert target.all()

@@ -60,6 +60,11 @@ def by_shortcuts(**changes):
     return as_shipped(**{"shortcut_from_calls": 1, "member_ns": 10**12} | changes)
 
 
+def by_shared_copies(**changes):
+    """Shortcuts take the helpers for any size, run and piece."""
+    return by_shortcuts(**{"helpers_from": 64, "numpy_run_from": 1, "shared_piece_from": 0} | changes)
+
+
 def in_round_lengths(**changes):
     """One shape founds a family, and NumPy takes no member that round lengths can."""
     return tuned(**PLAN_EACH_SHAPE | {"family_from_calls": 1} | NO_NUMPY_IN_FAMILIES | changes)

@@ -30,9 +30,11 @@ class Tuning(NamedTuple):
     family_below: int = 24 << 20  # bytes: a larger move outweighs a plan of its own
     shortcut_from_calls: int = 32  # of one sort. By then their family, if they have one, has shown what it can do
     shortcut_below: int = 16 << 20  # bytes, from which streaming and threads repay a plan even for long runs
+    shared_piece_from: int = 32 << 10  # bytes on average: in a shortcut, threads then gain more than its views cost
     member_ns: int = 30_000  # to find a call's family, with the caches just as empty
     rounding_ns: int = 30_000  # and then to cut a new length into round ones
     round_from: int = 16 << 10  # bytes: NumPy moves fewer in that time
+    numpy_run_from: int = 1 << 10  # bytes in a run, from which NumPy is as quick as one thread can be
     round_runs_from: int = 8 << 20  # the same for long runs, on which only threads can gain
     # A compile takes as long as a thousand calls of this size lose on the general kernels.
     compile_from: int = 1_000_000

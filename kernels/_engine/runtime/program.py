@@ -17,7 +17,7 @@ from . import jobs, machine, samples, schedule
 from .headers import address
 from .schedule import Parallel, Runner
 from .trial import Trial
-from .walk import PROGRAM, TASK, Tables
+from .walk import PROGRAM, TASK, Tables, walker
 
 GENERAL = {ShortRuns(), LongRuns()}
 BAND_BYTES = 128 << 10  # a band of the whole stays in the second cache while each transfer takes its part
@@ -121,7 +121,7 @@ class Program:
         units = sum(len(transfer.origins) * plan.blocks.total for transfer, plan in zip(self.transfers, plans))
         units = max(1, min(units, self.setting.written // BAND_BYTES if self.banded else MOST_UNITS))
         head = filled(PROGRAM, tasks=address(table), count=len(table), units=units, banded=self.banded)
-        return Tables((head, table, tasks), units, max(map(jobs.scratch_bytes, plans)))
+        return Tables((head, table, tasks), units, max(map(jobs.scratch_bytes, plans)), walker)
 
     def _task(self, transfer: Transfer, plan: Plan) -> tuple:
         """The TASK, and all that it points to."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .headers import address
-from .walk import Tables, walker
+from .walk import Tables
 
 SAMPLES, FEWEST_UNITS = 32, 16  # in a move. Larger samples would cost more than they save
 WINS_BELOW = 0.9  # of the holder's time
@@ -31,7 +31,7 @@ def _sample_units(tables: Tables) -> int:
 
 def _foretell(tables: Tables, start: int, sources: tuple, targets: tuple) -> float:
     """Nanoseconds for the whole move, judging by the sample from unit `start`."""
-    count, scratch, walk = _sample_units(tables), np.empty(tables.scratch_bytes, np.uint8), walker().call
+    count, scratch, walk = _sample_units(tables), np.empty(tables.scratch_bytes, np.uint8), tables.walker().call
     arguments = tables.arrays, address(scratch), start, start + count, sources, targets
     before = time.monotonic_ns()
     walk(*arguments)

@@ -11,7 +11,7 @@ from ..codegen.pointers import STACK_BYTES, filled
 from ..plan import tuning
 from . import helpers, layer, machine, shares
 from .headers import address
-from .walk import Tables, walker
+from .walk import Tables
 
 Parallel = bool | None
 Runner = Callable[[tuple, tuple], None]  # takes the sources and the targets
@@ -46,13 +46,14 @@ def crew(parallel: Parallel, written: int) -> tuple[Crew, int]:
 
 def runner(tables: Tables, written: int, parallel: Parallel) -> Runner:
     if tables.scratch_bytes <= STACK_BYTES and not may_share(parallel, written):
-        return functools.partial(walker().call, tables.arrays, 0, 0, tables.units)  # no Python on the way
+        return functools.partial(tables.walker().call, tables.arrays, 0, 0, tables.units)  # no Python on the way
     return _Scheduled(tables, written, parallel).run
 
 
 class _Scheduled:
     def __init__(self, tables: Tables, written: int, parallel: Parallel) -> None:
         self.tables, self.units, self.written, self.parallel = tables.arrays, tables.units, written, parallel
+        self.walker = tables.walker()
         self.scratch_bytes = tables.scratch_bytes if tables.scratch_bytes > STACK_BYTES else 0
         self.useful = _useful_threads(written) if may_share(parallel, written) else 1
         self.may_prange = parallel or (parallel is None and written >= tuning.current.prange_from)
@@ -70,7 +71,7 @@ class _Scheduled:
         memory = np.empty(self.scratch_bytes * threads, np.uint8) if self.scratch_bytes else None
         scratch = 0 if memory is None else address(memory)
         if threads == 1:
-            walker().call(self.tables, scratch, 0, self.units, sources, targets)
+            self.walker.call(self.tables, scratch, 0, self.units, sources, targets)
         else:
             share_out = shares.parallel_drawer().call if pranges else helpers.lead
             if self.work is None:
@@ -83,7 +84,7 @@ class _Scheduled:
         return filled(
             shares.WORK,
             **shares.code(),
-            walker=walker().address,
+            walker=self.walker.address,
             tables=id(self.tables),
             units=self.units,
             most_shares=min(self.units, max(8, self.written // SHARE_BYTES)),

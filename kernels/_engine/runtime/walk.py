@@ -1,6 +1,7 @@
 """Walk over the blocks of a program, describe each as runs, and hand it to its mover."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from numba import types
@@ -28,14 +29,16 @@ program_at, task_at, job_at, loop_at, place_at, spot_at = map(viewer, (PROGRAM, 
 TASK_BYTES, LOOP_BYTES, PLACE_BYTES, BLOCK_HEAD = TASK.itemsize, LOOP.itemsize, PLACE.itemsize, BLOCK.itemsize
 HEAD_BYTES = BLOCK_HEAD + SPOT.itemsize  # of scratch
 PART_UNIT = 8 * LINE  # whole lines on both sides, however a conversion narrows
+SIGNATURE = types.none(OBJECT, types.intp, types.intp, types.intp, OBJECT, OBJECT)
 
 
 class Tables(NamedTuple):
-    """A program, ready for `walk`."""
+    """A program, ready for its walker."""
 
     arrays: tuple  # the PROGRAM, and all that it points to
     units: int
     scratch_bytes: int  # for each thread
+    walker: Callable[[], Kernel]  # which has SIGNATURE
 
 
 def walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets: int) -> None:
@@ -144,4 +147,4 @@ def _list_runs(task: Any, job: Any, origin: Any, spot: Any, block: Any) -> None:
 
 @functools.cache
 def walker() -> Kernel:
-    return njit_once(walk, types.none(OBJECT, types.intp, types.intp, types.intp, OBJECT, OBJECT))
+    return njit_once(walk, SIGNATURE)
