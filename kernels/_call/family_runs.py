@@ -36,7 +36,7 @@ class FamilyRuns:
         self._has_reused = False
         self._numpy_below = tuned.round_from if self._suits_numpy and not self._has_values else 0
         if self._has_long_runs:
-            self._numpy_below = tuned.round_runs_from if self._rounded else tuned.family_below
+            self._numpy_below = tuned.round_runs_from if self._rounded else tuned.shortcut_below
 
     def run(self, shape: Dims, written: int, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         """A head is planned when it comes a third time, as that of a matrix with two changing axes seldom does."""
@@ -54,7 +54,7 @@ class FamilyRuns:
         elif rounded and (head := rounded.head(sources, targets)) and self._heads.meet(head) > 1:
             self._has_reused = True
             rounded.run(conversion, sources, targets)
-        elif self._has_long_runs:
+        elif self._has_long_runs and written < tuned.shortcut_below:
             by_numpy(sources, targets)
         elif not (pace and pace.run_if_quicker(by_numpy, written, tuned.planning_ns, sources, targets)):
             request = dataclasses.replace(self._request, shape=shape, conversion=conversion)

@@ -215,6 +215,16 @@ def test_long_runs_are_left_to_numpy_until_threads_gain(rounded):
             assert rounded.called == is_rounded
 
 
+@pytest.mark.parametrize(("megabytes", "is_planned"), [(12, False), (18, True)])
+def test_long_runs_with_no_round_lengths_are_planned_once_they_would_stream(megabytes, is_planned):
+    x = np.zeros(megabytes * 10**6, "u1")
+    with in_families(), plans() as planned:
+        for extra in range(1, 5):
+            planned.clear()
+            kernels.concat([x, x[: 100 * extra]])
+    assert bool(planned) == is_planned
+
+
 def test_views_with_short_runs_are_not_taken_for_those_with_long_ones():
     x = np.zeros((700, 700, 3), "u1")
     with as_shipped(family_from_calls=1, planning_ns=0, rounding_ns=0), plans() as planned:
