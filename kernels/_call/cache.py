@@ -1,20 +1,13 @@
 """Prepare each kind of call once. Two calls are of one kind only if the same checks would pass for both."""
 
 import collections
-import math
 import operator
-from collections.abc import Callable, Hashable
-from typing import Any
-
-import numpy as np
-
-from unweave.shapes._inside import as_sources, as_values
+from collections.abc import Hashable
 
 from .._engine.codegen import jit
 from .._engine.plan import tuning
-from .._engine.runtime import survey
 from .._engine.runtime.survey import GIST, MIXED_DTYPES, NOT_ARRAYS, NOT_CONTIGUOUS, OTHER_ARGUMENTS, group
-from . import kept, shortcuts
+from . import kept, keys, shortcuts
 from .families import Family, Member, has_family, outline
 from .function import Function, Out
 from .one_liners import one_liner
@@ -24,8 +17,6 @@ from .shortcuts import Done, Shortcut
 
 MOST_BYTES = 32 << 20
 ENTRY_BYTES, PIECE_BYTES = 32 << 10, 200  # an estimate of its tables, and of the rows in them for each piece
-MOST_FROZEN = 1 << 20  # elements in an argument
-PLAIN = {int, str, bool, range, type, type(None)}
 
 _calls: dict[Hashable, Prepared] = {}
 _families: dict[Hashable, Family] = {}
@@ -40,14 +31,14 @@ def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prep
     A call that takes a shortcut is `Done` on return.
     """
     outs: tuple = () if out is None else out if type(out) is tuple else (out,)
-    signature = _sign(sources, outs, arguments)
+    signature = keys.sign(sources, outs, arguments)
     flags = signature[0]
     if flags & NOT_ARRAYS:
         return None
     key: tuple = function, signature, type(out), sources[0].dtype, outs[0].dtype if outs else None
     try:
         if flags & OTHER_ARGUMENTS:
-            key += (*[_frozen(value) for value in arguments if value is not None],)
+            key += (*[keys.frozen(value) for value in arguments if value is not None],)
         if flags & MIXED_DTYPES:
             key += (*map(_dtype, sources), *map(_dtype, outs))
         if call := _calls.get(key):
@@ -64,8 +55,8 @@ def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tupl
     if function.fixed is None or (signature[0] & MIXED_DTYPES and _differ(sources, outs)):
         return _member_or_kept(key, sources, out, outs, arguments)
     fixed, dtype = (arguments[0], *arguments[6 : 6 + function.fixed]), arguments[1]
-    signed = _sign((), (), fixed)
-    fixed_key = _frozen(fixed) if signed[0] & OTHER_ARGUMENTS else signed, dtype is None or _frozen(dtype)
+    signed = keys.sign((), (), fixed)
+    fixed_key = keys.frozen(fixed) if signed[0] & OTHER_ARGUMENTS else signed, dtype is None or keys.frozen(dtype)
     sort = function, signature[GIST], key[2:5], sources[0].ndim, fixed_key, *map(type, arguments)
 
     if shortcut := shortcuts.by_sort.get(sort):
@@ -121,13 +112,13 @@ def _member_or_kept(
 
 def _family_and_arguments_keys(key: tuple, sources: tuple, outs: tuple, arguments: tuple) -> tuple[Hashable, Hashable]:
     function, flags = key[0], key[1][0]
-    arguments_key = _sign((), (), arguments), key[2:]
+    arguments_key = keys.sign((), (), arguments), key[2:]
     kinds: Hashable
     if arguments[2] is arguments[3] is arguments[4] is arguments[5] is None:
         kinds = arguments_key
     else:
         but_values = *arguments[:2], *arguments[6:], *[value is None for value in arguments[2:6]]
-        kinds = _frozen(but_values), key[2:5], flags & MIXED_DTYPES and tuple(map(_dtype, sources + outs))
+        kinds = keys.frozen(but_values), key[2:5], flags & MIXED_DTYPES and tuple(map(_dtype, sources + outs))
     outlines = outline(sources[0]), outline(outs[0]) if outs else None, flags & NOT_CONTIGUOUS
     return (function, kinds, len(sources), outlines), arguments_key
 
@@ -161,36 +152,3 @@ def _keep(key: Hashable, call: Prepared, pieces: int, key_bytes: int) -> None:
             _forget_plans()
         _calls[key] = call
         _held_bytes += size
-
-
-def _frozen(value: Any) -> tuple:
-    """A key for an argument's present value. `1 == 1.0 == True` and `0.0 == -0.0`, but their keys differ."""
-    kind = type(value)
-    if kind in PLAIN:
-        return kind, value
-    if kind is list or kind is tuple:
-        if set(map(type, value)) == {int}:
-            return kind, *value
-        return kind, *map(_frozen, value)
-    if kind is float:
-        return kind, value or repr(value)
-    if isinstance(value, np.dtype) or kind.__name__ == "dtype":  # another library's, too
-        return kind, value
-    if hasattr(value, "ndim") and math.prod(value.shape) <= MOST_FROZEN:
-        is_numpys = kind is np.ndarray or isinstance(value, np.generic)
-        array = value if is_numpys else as_values(as_sources((value,), "an argument")[0], "an argument")
-        if array.dtype.kind in "biuf":
-            return kind, array.dtype, array.shape, array.tobytes()
-    raise TypeError("no key")
-
-
-def _first_signature(sources: tuple, outs: tuple, arguments: tuple) -> bytes:
-    """Puts the kernel in its own place, since one more call in Python would add a twentieth to a small move."""
-    global _sign
-    if not jit.ENABLED:
-        return b"\0" if set(map(type, sources + outs)) == {np.ndarray} else survey.NO_SIGNATURE
-    _sign = survey.signer()
-    return _sign(sources, outs, arguments)
-
-
-_sign: Callable[[tuple, tuple, tuple], bytes] = _first_signature
