@@ -91,7 +91,7 @@ CASES = [
         (256, None),
         "f4",
         lambda x: kernels.unpack(x, indices=_order(x)),
-        lambda x: tuple(x[_order(x)]),
+        lambda x: tuple(x.take(_order(x), 0)),
     ),
 ]
 

@@ -63,6 +63,8 @@ def picked(request: Request, x: np.ndarray, indices: Any = None) -> np.ndarray |
         indices = np.array(piece_integers(indices, "indices"), np.intp)
     if len(indices) * x.size * request.dtype.itemsize >= tuning.current.shortcut_below * whole.shape[request.axis]:
         return None
+    if whole.flags.c_contiguous and whole.flags.aligned:  # `take` is quicker, but would copy all of any other array
+        return whole.take(indices, request.axis)
     return whole[(slice(None),) * request.axis + (indices,)]
 
 
