@@ -78,7 +78,7 @@ def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: 
         family = _families.get(family_key)
         reuses_plans = bool(family and family.runs.reuses_plans(request.written))
         shared = shared_copy(function, request, sources, outs, parallel)
-        shortcuts.by_sort[sort] = Shortcut(shared or line, request.written, reuses_plans and not shared)
+        shortcuts.by_sort[sort] = Shortcut(shared or line, request, reuses_plans and not shared)
 
 
 def _differ(*sides: tuple) -> bool:

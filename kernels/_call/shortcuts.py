@@ -13,6 +13,7 @@ from .first_runs import PLANNED_NS_PER_BYTE
 from .one_liners import OneLiner
 from .overlap import overlaps_itself
 from .recent import Recent
+from .request import Request
 
 RESTS = 100  # calls that go the long way after two slow ones, for each budget by which the quicker overran
 PLANNING_MARGIN = 2  # too small a budget loses to NumPy, and too large a one only ties
@@ -40,11 +41,12 @@ class Done:
 
 
 class Shortcut:
-    """For calls that write about so many bytes. It runs while it keeps to a budget: what the long way would take."""
+    """For calls of about the size of `request`. It runs while it keeps to a budget: what the long way would take."""
 
-    def __init__(self, one_liner: OneLiner, written: int, reuses_plans: bool) -> None:
-        tuned = tuning.current
+    def __init__(self, one_liner: OneLiner, request: Request, reuses_plans: bool) -> None:
+        tuned, written = tuning.current, request.written
         fixed_ns = tuned.member_ns + (tuned.rounding_ns if reuses_plans else PLANNING_MARGIN * tuned.planning_ns)
+        fixed_ns += tuned.values_ns if request.conversion and request.conversion.values else 0
         self._one_liner, self._budget_ns = one_liner, fixed_ns + written * PLANNED_NS_PER_BYTE
         self._excess, self._rests = 0.0, 0
 

@@ -265,3 +265,12 @@ def test_autograd_learns_of_the_write(taken):
             kernels.copy(torch.ones_like(out), out=out)
             assert out._version == 1 and out.sum() == length
     assert taken.called
+
+
+@pytest.mark.parametrize(("values", "shortcuts_taken"), [({"scale": 2}, 5), ({}, 2)])
+def test_new_values_widen_the_budget(monkeypatch, taken, values, shortcuts_taken):
+    monkeypatch.setattr(shortcuts, "time", SimpleNamespace(monotonic_ns=itertools.count(0, 10**9).__next__))
+    with by_shortcuts(member_ns=0, values_ns=10**9):
+        for extra in range(6):
+            kernels.copy(X[extra:], dtype="f8", **values)
+    assert taken.call_count == shortcuts_taken

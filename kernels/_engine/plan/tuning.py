@@ -33,6 +33,7 @@ class Tuning(NamedTuple):
     shared_piece_from: int = 32 << 10  # bytes on average: in a shortcut, threads then gain more than its views cost
     member_ns: int = 30_000  # to find a call's family, with the caches just as empty
     rounding_ns: int = 30_000  # and then to cut a new length into round ones
+    values_ns: int = 80_000  # and to check a conversion's new values, and hand them to the plans
     round_from: int = 16 << 10  # bytes: NumPy moves fewer in that time
     numpy_run_from: int = 1 << 10  # bytes in a run, from which NumPy is as quick as one thread can be
     round_runs_from: int = 8 << 20  # the same for long runs, on which only threads can gain
