@@ -172,7 +172,7 @@ def test_a_few_scattered_elements_of_each_row_are_not_staged():
 @pytest.mark.parametrize(
     ("width", "vector", "cache", "piece_bytes"),
     [
-        (3, 32, 32 << 20, 96),
+        (3, 32, 32 << 20, 48),
         (3, 32, 1 << 20, 192),
         (3, 64, 32 << 20, 192),
         (1, 32, 32 << 20, 32),

@@ -281,6 +281,8 @@ KERNELS = {
     "tiles-padded": (pieces("V12", 19), TILES, lambda plan: plan.width == 12),
     "tiles-cached": (cached(pieces("u1", 35)), TILES, lambda plan: not plan.streams),
     "tiles-cached-pixels": (cached(pieces("V3", 19)), TILES, lambda plan: not plan.streams),
+    "tiles-chunks": (pieces("V3", 19), TILES, lambda plan: plan.width == 3),
+    "tiles-cached-chunks": (cached(pieces("V5", 19)), TILES, lambda plan: plan.width == 5),
     "tiles-cached-padded": (cached(pieces("V12", 19)), TILES, lambda plan: not plan.streams),
     "tiles-into-rows": (
         into_rows("u4", (21,), lambda x: x.reshape(21, len(x)).T),

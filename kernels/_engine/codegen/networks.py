@@ -26,6 +26,8 @@ class Access(NamedTuple):
 
 def whole_accesses(weave: Weave) -> list[Access]:
     """The whole's bytes, from the first that a piece owns to the last and never beyond."""
+    if weave.loads_chunks:
+        return [access for row in range(weave.rows) for access in _chunk_accesses(weave, row)]
     if weave.tiled:
         rows = (_line_accesses(row, 0, row * weave.row_bytes + np.arange(weave.extent)) for row in range(weave.rows))
         return [access for row in rows for access in row]
@@ -60,6 +62,22 @@ def _line_accesses(owner: int, offset: int, labels: np.ndarray) -> list[Access]:
         size = power_of_two_below(size)
     starts = [min(start, labels.size - size) for start in range(0, labels.size, size)]
     return [Access(owner, offset + start, labels[start : start + size]) for start in starts]
+
+
+def _chunk_accesses(weave: Weave, row: int) -> Iterator[Access]:
+    """A load for as many elements as fill a chunk once they are padded. The last is flush with the end.
+
+    row     aaabbbcccdddeeefffggghhh
+    loads   aaabbbcccddd....
+                    ....eeefffggghhh
+    """
+    width = weave.widths[0]
+    group = CHUNK // power_of_two_above(width) * width
+    for first in range(0, weave.extent, group):
+        start = min(first, weave.extent - CHUNK)
+        places = start + np.arange(CHUNK)
+        is_own = (first <= places) & (places < first + group)
+        yield Access(row, start, np.where(is_own, row * weave.row_bytes + places, UNUSED))
 
 
 def stages(weave: Weave) -> list[list[np.ndarray]]:

@@ -254,7 +254,8 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     lanes, most, tile_bytes = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES, 32 * LINE
     if _shortens_steps(move, grid, width, setting):
         rows, vector = _shortened(grid, width, rows, vector)
-        most = 4 if width == 3 and not grid.joins else most
+        if width == 3 and not grid.joins:  # more rows or more lanes add a tenth
+            rows, most = min(rows, TILE_LANES), 4
     spills = setting.vector < LINE and width in (2, 4) and rows >= TILE_LANES  # which adds up to a fifth
     # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
     rows_collide = (grid.folded_rows[0].source if grid.folded_rows else pitch) % 1024 == 0
