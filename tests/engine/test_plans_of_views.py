@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from tuned import setting
 
+from unweave.kernels._engine.codegen import weave_steps
 from unweave.kernels._engine.plan import planner
 from unweave.kernels._engine.plan.axes import Axis
 from unweave.kernels._engine.plan.moves import Listed, Move, Spacing
@@ -183,6 +184,15 @@ def test_tiles_in_narrow_registers_write_whole_lines_only_if_they_must(width, ve
     view = np.empty((1000, 1500), f"V{width}").T
     recipe = copy_plan(view, np.empty(view.shape, view.dtype), vector=vector, byte_vector=vector, cache=cache).recipe
     assert recipe.tiled and recipe.target_bytes == piece_bytes
+
+
+@pytest.mark.parametrize("cache", [1 << 20, 32 << 20])
+@pytest.mark.parametrize(("width", "step"), [(3, 1), (5, 1), (6, 1), (12, 1), (1, 3), (2, 3), (4, 1)])
+def test_tiles_that_share_a_line_prefetch_all_their_rows_between_them(width, step, cache):
+    view = np.empty((1000, 1500 * step), f"V{width}")[:, ::step].T
+    recipe = copy_plan(view, np.empty(view.shape, view.dtype), vector=32, byte_vector=32, cache=cache).recipe
+    sharing = 64 // recipe.row_bytes
+    assert recipe.tiled and 0 <= sharing * weave_steps._lines_to_fetch(recipe) - recipe.rows < sharing
 
 
 @pytest.mark.parametrize(

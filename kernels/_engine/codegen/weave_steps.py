@@ -126,11 +126,18 @@ def _weave(
         registers = registers.then(stage, pinned and not weave.joins and index == 0)
     upcoming = _upcoming_lines(emitter, weave, emitter.add(whole, whole_ahead), pitch, rows_ahead, count, first)
     needless = (streams or weave.relays) if weave.joins else weave.prefetch.skips_source
-    lines = 0 if needless else -(-weave.rows * weave.row_bytes // LINE)
+    lines = 0 if needless else _lines_to_fetch(weave)
     for index, access in enumerate(targets):
         for _ in range(lines * index // len(targets), lines * (index + 1) // len(targets)):
             emitter.prefetch(next(upcoming))
         store(access, registers.stored(access, weave.vector, pinned and weave.joins))
+
+
+def _lines_to_fetch(weave: Weave) -> int:
+    """The tiles that share a source's line must together reach every row, even if they do not fill that line."""
+    if weave.tiled and not weave.joins and weave.row_bytes < LINE:
+        return -(-weave.rows // (LINE // weave.row_bytes))
+    return -(-weave.rows * weave.row_bytes // LINE)
 
 
 def _upcoming_lines(
