@@ -177,13 +177,30 @@ def test_a_few_scattered_elements_of_each_row_are_not_staged():
         (3, 32, 1 << 20, 192),
         (3, 64, 32 << 20, 192),
         (1, 32, 32 << 20, 32),
-        (8, 32, 32 << 20, 64),
+        (8, 32, 64 << 20, 64),
     ],
 )
 def test_tiles_in_narrow_registers_write_whole_lines_only_if_they_must(width, vector, cache, piece_bytes):
     view = np.empty((1000, 1500), f"V{width}").T
     recipe = copy_plan(view, np.empty(view.shape, view.dtype), vector=vector, byte_vector=vector, cache=cache).recipe
     assert recipe.tiled and recipe.target_bytes == piece_bytes
+
+
+@pytest.mark.parametrize(
+    ("shape", "tile"),
+    [
+        ((1000, 1500), (16, 8)),
+        ((1500, 2000), (8, 16)),
+        ((1536, 2000), (16, 8)),
+        ((3000, 2000), (16, 8)),
+        ((50, 60_000), (8, 16)),
+        ((50, 65_536), (16, 8)),
+    ],
+)
+def test_tiles_of_floats_take_half_the_rows_as_the_cache_overflows(shape, tile):
+    view = np.empty(shape, "f4").T
+    recipe = copy_plan(view, np.empty(view.shape, "f4"), vector=32, byte_vector=32).recipe
+    assert (recipe.rows, len(recipe.offsets)) == tile
 
 
 @pytest.mark.parametrize("cache", [1 << 20, 32 << 20])

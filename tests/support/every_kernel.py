@@ -10,6 +10,7 @@ from tuned import as_if_large, rivals_only
 
 from unweave import kernels
 from unweave.kernels._engine.codegen import jit
+from unweave.kernels._engine.plan.moves import Setting
 
 LENGTHS = [*range(135), 255, 256, 513, 1100, 2101]  # a step is at most 64 rows; aligning takes 8, and relays 16
 FILLER = 0xA5
@@ -130,6 +131,16 @@ def as_on_zen_3(move, **changes):
             move(memory, rows)
 
     return relayed
+
+
+def halved(move):
+    """The cache counts as overflowing, but nothing is streamed."""
+
+    def overflowing(memory, rows):
+        with mock.patch.object(Setting, "fits_cache_easily", False):
+            as_on_zen_3(move, stream_from_cache_share=1)(memory, rows)
+
+    return overflowing
 
 
 def from_colliding(dtype, count):
@@ -282,6 +293,7 @@ KERNELS = {
     "tiles-cached": (cached(pieces("u1", 35)), TILES, lambda plan: not plan.streams),
     "tiles-cached-pixels": (cached(pieces("V3", 19)), TILES, lambda plan: not plan.streams),
     "tiles-chunks": (pieces("V3", 19), TILES, lambda plan: plan.width == 3),
+    "tiles-halved": (halved(view("u4", (37,), lambda x: x.T)), TILES, lambda plan: plan.recipe.rows == 8),
     "tiles-cached-chunks": (cached(pieces("V5", 19)), TILES, lambda plan: plan.width == 5),
     "tiles-cached-padded": (cached(pieces("V12", 19)), TILES, lambda plan: not plan.streams),
     "tiles-into-rows": (

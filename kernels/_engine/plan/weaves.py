@@ -256,6 +256,8 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         rows, vector = _shortened(grid, width, rows, vector)
         if width == 3 and not grid.joins:  # more rows or more lanes add a tenth
             rows, most = min(rows, TILE_LANES), 4
+        elif _halves_rows(grid, width, setting):
+            rows = min(rows, LINE // 2 // width)
     spills = setting.vector < LINE and width in (2, 4) and rows >= TILE_LANES  # which adds up to a fifth
     # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
     rows_collide = (grid.folded_rows[0].source if grid.folded_rows else pitch) % 1024 == 0
@@ -284,6 +286,16 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         folds_rows=bool(grid.folded_rows),
         skips=move.spacing is Spacing.SKIPPING,
     )
+
+
+def _halves_rows(grid: Grid, width: int, setting: Setting) -> bool:
+    """Half a line of each piece, and a line of each row. As the cache overflows, that saves up to a sixth.
+
+    It adds a fifth to a smaller move, and a third if the pieces collide, as listed ones may. Measured only with AVX2.
+    """
+    stride = grid.pieces.source if grid.joins else grid.pieces.target
+    has_many_apart = grid.pieces.size >= FEW_PIECES and stride % 1024 != 0
+    return width in (4, 8) and has_many_apart and setting.vector == LINE // 2 and not setting.fits_cache_easily
 
 
 def _widens_to_lines(move: Move, grid: Grid, width: int, setting: Setting) -> bool:
