@@ -203,6 +203,13 @@ def test_tiles_of_floats_take_half_the_rows_as_the_cache_overflows(shape, tile):
     assert (recipe.rows, len(recipe.offsets)) == tile
 
 
+@pytest.mark.parametrize(("length", "rows"), [(50_000, 64), (150_000, 32)])
+def test_so_do_joins_of_bytes(length, rows):
+    view = np.empty((70, length), "u1").T
+    recipe = copy_plan(view, np.empty(view.shape, "u1"), vector=32, byte_vector=32).recipe
+    assert recipe.joins and recipe.rows == rows
+
+
 @pytest.mark.parametrize("cache", [1 << 20, 32 << 20])
 @pytest.mark.parametrize(("width", "step"), [(3, 1), (5, 1), (6, 1), (12, 1), (1, 3), (2, 3), (4, 1)])
 def test_tiles_that_share_a_line_prefetch_all_their_rows_between_them(width, step, cache):

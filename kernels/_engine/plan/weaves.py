@@ -289,13 +289,13 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
 
 
 def _halves_rows(grid: Grid, width: int, setting: Setting) -> bool:
-    """Half a line of each piece, and a line of each row. As the cache overflows, that saves up to a sixth.
+    """Whether a tile takes just half a line of each piece. As the cache overflows, that saves up to a sixth.
 
     It adds a fifth to a smaller move, and a third if the pieces collide, as listed ones may. Measured only with AVX2.
     """
     stride = grid.pieces.source if grid.joins else grid.pieces.target
     has_many_apart = grid.pieces.size >= FEW_PIECES and stride % 1024 != 0
-    return width in (4, 8) and has_many_apart and setting.vector == LINE // 2 and not setting.fits_cache_easily
+    return width in (1, 2, 4, 8) and has_many_apart and setting.vector == LINE // 2 and not setting.fits_cache_easily
 
 
 def _widens_to_lines(move: Move, grid: Grid, width: int, setting: Setting) -> bool:
