@@ -66,6 +66,14 @@ CASES = [
         lambda x: np.concatenate([*x], out=_buffer(x.size.bit_length())[: x.size]),
     ),
     Case(
+        "`concat` of a cache and one step",
+        (16, None, 64),
+        "f2",
+        lambda x: kernels.concat([x[:, :-1], x[:, -1:]], 1),
+        lambda x: np.concatenate([x[:, :-1], x[:, -1:]], 1),
+    ),
+    Case("`copy` of a crop", (None, None, 3), "u1", lambda x: kernels.copy(x[5:, 9:]), lambda x: x[5:, 9:].copy()),
+    Case(
         "`copy` with a new `scale`",
         (None,),
         "f4",

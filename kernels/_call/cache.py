@@ -11,6 +11,7 @@ from . import kept, keys, shortcuts
 from .families import Family, Member, has_family, outline
 from .function import Function, Out
 from .one_liners import one_liner
+from .pairs import has_long_runs
 from .prepared import Allocating, Prepared
 from .shared_copies import shared_copy
 from .shortcuts import Done, Shortcut
@@ -60,7 +61,7 @@ def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tupl
     sort = function, signature[GIST], key[2:5], sources[0].ndim, fixed_key, *map(type, arguments)
 
     if shortcut := shortcuts.by_sort.get(sort):
-        recurs = shortcuts.recent.meet(key) >= shortcuts.PLANNED_AFTER
+        recurs = shortcuts.recent.meet(key) >= shortcut.planned_after
         done = None if recurs else shortcut.run(sources, outs, arguments)
         return done or _member_or_kept(key, sources, out, outs, arguments, recurs)
     call = _member_or_kept(key, sources, out, outs, arguments)
@@ -77,8 +78,9 @@ def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: 
         family_key, _ = _family_and_arguments_keys(key, sources, outs, arguments)
         family = _families.get(family_key)
         reuses_plans = bool(family and family.runs.reuses_plans(request.written))
-        shared = shared_copy(function, request, sources, outs, parallel)
-        shortcuts.by_sort[sort] = Shortcut(shared or line, request, reuses_plans and not shared)
+        long_runs = has_long_runs(request, sources, outs)
+        shared = shared_copy(function, request, sources, outs, parallel) if long_runs else None
+        shortcuts.by_sort[sort] = Shortcut(shared or line, request, reuses_plans and not shared, long_runs)
 
 
 def _differ(*sides: tuple) -> bool:

@@ -12,7 +12,7 @@ from .._engine.runtime.schedule import Parallel
 from .conversion import Conversion
 from .first_runs import Pace
 from .kept import Kept
-from .pairs import numpy_way, run_bytes, suits_numpy
+from .pairs import has_long_runs, numpy_way, suits_numpy
 from .prepared import Prepared
 from .recent import Recent
 from .request import Request
@@ -27,7 +27,7 @@ class FamilyRuns:
         self._request, self._parallel = request, parallel
         self._whole, self._rounded = Kept(request, parallel), round_lengths(request, sources, parallel)
         self._suits_numpy = suits_numpy(request, len(sources), request.count)
-        self._has_long_runs = self._suits_numpy and run_bytes(request, sources, outs) >= tuned.numpy_run_from
+        self._has_long_runs = self._suits_numpy and has_long_runs(request, sources, outs)
         self._has_values = request.conversion is not None and bool(request.conversion.values)
         self._layouts, self._heads = Recent(), Recent()
         self._paces: dict[int, Pace] = collections.defaultdict(Pace)

@@ -7,6 +7,7 @@ import numpy as np
 
 from unweave.shapes._inside import as_numbers
 
+from .._engine.plan import tuning
 from .conversion import Conversion, chunks, is_real, is_result_type, same_type
 from .request import Cut, Join, Request
 
@@ -56,7 +57,11 @@ def suits_numpy(request: Request, source_count: int, target_count: int) -> bool:
     return pieces <= MOST_PAIRS or (pieces <= MOST_PLAIN_PIECES and _is_plain(request))
 
 
-def run_bytes(request: Request, sources: tuple, outs: tuple) -> int:
+def has_long_runs(request: Request, sources: tuple, outs: tuple) -> bool:
+    return _run_bytes(request, sources, outs) >= tuning.current.numpy_run_from
+
+
+def _run_bytes(request: Request, sources: tuple, outs: tuple) -> int:
     """The mean length of the stretches that are copied as they are."""
     x, stacked = sources[0], int(request.join is Join.STACK)
     if request.conversion or request.fields or any(source.dtype != request.dtype for source in sources):

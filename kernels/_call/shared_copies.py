@@ -15,7 +15,6 @@ from .._engine.runtime.schedule import Parallel, Runner
 from . import allocate
 from .function import Function
 from .one_liners import OneLiner
-from .pairs import run_bytes
 from .request import Cut, Join, Request
 
 _shape = operator.attrgetter("shape")
@@ -24,12 +23,12 @@ _shape = operator.attrgetter("shape")
 def shared_copy(
     function: Function, request: Request, sources: tuple, outs: tuple, parallel: Parallel
 ) -> OneLiner | None:
-    """For the sort of this call, which has a one-liner in NumPy. None if that is as quick."""
-    tuned, written = tuning.current, request.written
+    """For the sort of this call, which has long runs and a one-liner in NumPy. None if that is as quick."""
+    written = request.written
     pieces = max(len(sources), len(outs), request.count if request.cut is Cut.SPLIT else 1)
     if request.picks is not None or request.join is Join.FLATTEN or schedule.crew(parallel, written)[1] == 1:
         return None
-    if run_bytes(request, sources, outs) < tuned.numpy_run_from or written < tuned.shared_piece_from * pieces:
+    if written < tuning.current.shared_piece_from * pieces:
         return None
     shared = _SharedCopy(function, request, schedule.runner(PAIR_TABLES, written, parallel))
     if request.join is Join.ONE:

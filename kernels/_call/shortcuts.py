@@ -19,6 +19,7 @@ RESTS = 100  # calls that go the long way after two slow ones, for each budget b
 PLANNING_MARGIN = 2  # too small a budget loses to NumPy, and too large a one only ties
 # The plans of so many calls fit the cache. Among twice as many, one seldom comes five times by chance.
 RECENT_CALLS, PLANNED_AFTER = 512, 4
+LONG_RUNS_PLANNED_AFTER = 64  # a plan saves them only our time in Python, which takes so many calls to repay it
 MOST_SORTS = 1024
 
 by_sort: dict[Hashable, "Shortcut"] = {}
@@ -43,12 +44,13 @@ class Done:
 class Shortcut:
     """For calls of about the size of `request`. It runs while it keeps to a budget: what the long way would take."""
 
-    def __init__(self, one_liner: OneLiner, request: Request, reuses_plans: bool) -> None:
+    def __init__(self, one_liner: OneLiner, request: Request, reuses_plans: bool, has_long_runs: bool) -> None:
         tuned, written = tuning.current, request.written
         fixed_ns = tuned.member_ns + (tuned.rounding_ns if reuses_plans else PLANNING_MARGIN * tuned.planning_ns)
         fixed_ns += tuned.values_ns if request.conversion and request.conversion.values else 0
         self._one_liner, self._budget_ns = one_liner, fixed_ns + written * PLANNED_NS_PER_BYTE
         self._excess, self._rests = 0.0, 0
+        self.planned_after = LONG_RUNS_PLANNED_AFTER if has_long_runs else PLANNED_AFTER
 
     def run(self, sources: tuple, outs: tuple, arguments: tuple) -> Done | None:
         """None if it declines. If the call is bad, its own checks will then say why."""

@@ -168,14 +168,15 @@ def test_a_shortcut_refuses_what_a_first_call_does_and_writes_nothing(tuning, ca
     assert str(later.value) == str(first.value) and not any(raw(OUT))
 
 
-def test_a_call_is_not_described_until_it_has_come_five_times():
+@pytest.mark.parametrize(("function", "times"), [(kernels.transpose, 4), (kernels.copy, 64)])
+def test_a_call_is_not_described_until_it_has_come_often_enough_to_repay_that(function, times):
     with by_shortcuts(plan_from_elements=0):
-        kernels.copy(X)
+        function(X)
         with mock.patch.object(Function, "request", None):
-            for _ in range(4):
-                kernels.copy(X[:99])
+            for _ in range(times):
+                function(X[:99])
         with plans(forget=False) as planned:
-            kernels.copy(X[:99])
+            function(X[:99])
     assert planned
 
 
@@ -184,7 +185,7 @@ def test_a_long_cycle_of_calls_ends_up_planned(taken):
         for _ in range(6):
             taken.reset_mock()
             for place in range(300):
-                kernels.split(X, [place])
+                kernels.split(X, [place], 1)
     assert not taken.called
 
 
