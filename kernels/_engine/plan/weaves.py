@@ -198,6 +198,11 @@ def _shortens_steps(move: Move, grid: Grid, width: int, setting: Setting) -> boo
     return setting.vector < LINE and not needs_lines and not move.cast
 
 
+def _shortens_pixels(move: Move, width: int, setting: Setting) -> bool:
+    """In tiles, on wide registers too: whole lines take up to three times as long on Zen 5. Intel was not measured."""
+    return width == 3 and not (setting.outgrows_cache or setting.waits_for_stores or move.cast)
+
+
 def _evicts_half_written_lines(grid: Grid, width: int) -> bool:
     """Steps of half a line then take up to twice as long."""
     return width <= 2 and targets_share_a_set(grid)
@@ -252,7 +257,7 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         return None
     # The last tile overlaps its neighbour: narrow tiles keep that waste small.
     lanes, most, tile_bytes = max(count // 2, min(count, max(4, 16 // width))), TILE_LANES, 32 * LINE
-    if _shortens_steps(move, grid, width, setting):
+    if _shortens_steps(move, grid, width, setting) or _shortens_pixels(move, width, setting):
         rows, vector = _shortened(grid, width, rows, vector)
         if width == 3 and not grid.joins:  # more rows or more lanes add a tenth
             rows, most = min(rows, TILE_LANES), 4
