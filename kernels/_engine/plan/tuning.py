@@ -35,8 +35,8 @@ class Tuning(NamedTuple):
     rounding_ns: int = 30_000  # and then to cut a new length into round ones
     values_ns: int = 80_000  # and to check a conversion's new values, and hand them to the plans
     round_from: int = 16 << 10  # bytes: NumPy moves fewer in that time
-    numpy_run_from: int = 1 << 10  # bytes in a run, from which NumPy is as quick as one thread can be
     round_runs_from: int = 8 << 20  # the same for long runs, on which only threads can gain
+    numpy_run_from: int = 1 << 10  # bytes in a run, from which NumPy is as quick as one thread can be
     # A compile takes as long as a thousand calls of this size lose on the general kernels.
     compile_from: int = 1_000_000
     compile_after_calls: int = 256
