@@ -59,10 +59,10 @@ class _Lowering:
         if pair.picks is None:
             return [self._plain(pair)]
         picks, strides = pair.picks, (pair.source.strides[pair.axis], pair.target.strides[pair.axis])
-        first, steps = self._plain(pair.piece(0), pair.conversion), set(np.diff(picks).tolist())
-        value_bytes = _value_bytes(first)
-        if len(steps) <= 1:  # a view: one more axis
-            axis = Axis(len(picks), strides[0] * min(steps, default=0), strides[1], value_bytes)
+        first = self._plain(pair.piece(0), pair.conversion)
+        value_bytes, step = _value_bytes(first), int(picks[1] - picks[0]) if len(picks) > 1 else 0
+        if (picks[1:] - picks[:-1] == step).all():  # a view: one more axis
+            axis = Axis(len(picks), strides[0] * step, strides[1], value_bytes)
             return [first._replace(move=first.move._replace(axes=(*first.move.axes, axis)))]
         numbers = np.arange(len(picks))
         shifts = places(

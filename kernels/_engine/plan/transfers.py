@@ -66,8 +66,10 @@ def alike(
 
     if count == whole.size and (positions == np.arange(count)).all():
         return [listing(shifts, Spacing.EVEN)]
+    if joins or planner.simplify(move)[1] >= LINE:  # no vector step takes such runs, so nothing need be sorted
+        return [listing(shifts, Spacing.SCATTERED)]
     wanted, owners = np.unique(positions, return_index=True)
-    if joins or max(whole.size if whole.size > weaves.FEW_PIECES else 0, count) > SPARSEST * len(wanted):
+    if max(whole.size if whole.size > weaves.FEW_PIECES else 0, count) > SPARSEST * len(wanted):
         return [listing(shifts, Spacing.SCATTERED)]
 
     # Run the vector steps over every position, and store only the wanted ones. Repeats take another pass.
