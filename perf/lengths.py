@@ -12,7 +12,7 @@ import numpy as np
 from perf.timing import let_threads_rest, once, progress, table
 from unweave import kernels
 
-MEGABYTES = [0.25, 1, 4, 12]
+MEGABYTES = [0.25, 1, 4, 12, 24]
 CALLS_IN_A_TURN, UNTIMED_TURNS = 30, 10
 POINT = np.dtype([*((name, "f4") for name in "xyzit"), ("ring", "u2")])
 MEAN, STD = np.float32([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])

@@ -8,7 +8,6 @@ import numpy as np
 
 from unweave.shapes._inside import Dims, as_values, axis_index, integer, integers, is_lazy
 
-from .._engine.plan import tuning
 from .converting import Converting
 from .request import Cut, Request
 
@@ -47,25 +46,29 @@ def piece_integers(values: Any, name: str) -> Dims:
 
 def picks(indices: object, name: str, shape: Dims, axis: int) -> np.ndarray:
     """`indices` on an axis, counted from the front."""
-    chosen, length = piece_integers(indices, name), shape[axis]
-    for index in (min(chosen), max(chosen)) if chosen else ():
+    return from_the_front(index_array(indices, name), name, shape, axis)
+
+
+def from_the_front(indices: np.ndarray, name: str, shape: Dims, axis: int) -> np.ndarray:
+    length, unsigned = shape[axis], indices.view(np.uintp)  # in which negative ones are huge
+    if not len(indices) or unsigned.item(unsigned.argmax()) < length:  # `max` takes five times as long to start
+        return indices
+    for index in int(indices.min()), int(indices.max()):
         if not -length <= index < length:
             raise IndexError(f"{name} has {index}; expected {-length} to {length - 1} on axis {axis} of {shape}")
-    return np.array(chosen, np.intp) % max(1, length)
+    return indices % length
 
 
-def picked(request: Request, x: np.ndarray, indices: Any = None) -> np.ndarray | None:
-    """For a one-liner: a view of `x` permuted, or a copy of its picks. None if that would be large."""
-    whole = x.transpose(request.axes)
-    if indices is None:
-        return whole
-    if type(indices) is not np.ndarray or indices.dtype.kind != "i" or indices.ndim != 1:
-        indices = np.array(piece_integers(indices, "indices"), np.intp)
-    if len(indices) * x.size * request.dtype.itemsize >= tuning.current.shortcut_below * whole.shape[request.axis]:
-        return None
-    if whole.flags.c_contiguous and whole.flags.aligned:  # `take` is quicker, but would copy all of any other array
-        return whole.take(indices, request.axis)
-    return whole[(slice(None),) * request.axis + (indices,)]
+def index_array(indices: object, name: str) -> np.ndarray:
+    """As words. It is a copy, and so stays as it is checked."""
+    if type(indices) is np.ndarray and indices.ndim == 1 and indices.dtype.kind == "i":
+        check_piece_count(len(indices))
+        return indices.astype(np.intp)
+    chosen = piece_integers(indices, name)
+    try:
+        return np.array(chosen, np.intp)
+    except OverflowError:
+        raise IndexError(f"{name} has {max(chosen, key=abs)}; expected an index that an axis can have") from None
 
 
 def describe_unpack(

@@ -74,13 +74,14 @@ def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: 
     function, parallel = key[0], arguments[0]
     request = function.request(group(sources), out, arguments)
     line = one_liner(function, request, sources[0].dtype, outs, arguments)
-    if line and not parallel and 0 < request.written < tuning.current.shortcut_below:
-        family_key, _ = _family_and_arguments_keys(key, sources, outs, arguments)
-        family = _families.get(family_key)
+    if not line or parallel:
+        return
+    if shared := shared_copy(function, request, sources, outs, parallel):
+        shortcuts.by_sort[sort] = Shortcut(shared, request, reuses_plans=False, has_long_runs=True)
+    elif 0 < request.written < tuning.current.shortcut_below:
+        family = _families.get(_family_and_arguments_keys(key, sources, outs, arguments)[0])
         reuses_plans = bool(family and family.runs.reuses_plans(request.written))
-        long_runs = has_long_runs(request, sources, outs)
-        shared = shared_copy(function, request, sources, outs, parallel) if long_runs else None
-        shortcuts.by_sort[sort] = Shortcut(shared or line, request, reuses_plans and not shared, long_runs)
+        shortcuts.by_sort[sort] = Shortcut(line, request, reuses_plans, has_long_runs(request, sources, outs))
 
 
 def _differ(*sides: tuple) -> bool:

@@ -73,16 +73,23 @@ class Conversion(NamedTuple):
 @np.errstate(all="ignore")
 def convert_in_place(source: np.ndarray, target: np.ndarray, numbers: tuple) -> np.ndarray:
     """For a target of the working type, or one that holds the source exactly. Each term has a number or None."""
-    steps = [  # a bad number raises before any write
-        (operation, np.asarray(number).astype(target.dtype, casting="same_kind"))
-        for operation, number in zip(OPERATIONS.values(), numbers)
-        if number is not None
-    ]
-    if not steps:
+    operations = [operation for operation, number in zip(OPERATIONS.values(), numbers) if number is not None]
+    if not operations:
         target[...] = source
-    for operation, operand in steps:
+    for operation, operand in zip(operations, _operands(numbers, target.dtype)):
         source = operation(source, operand, out=target, dtype=target.dtype.type)
     return target
+
+
+@np.errstate(all="ignore")
+def operands(numbers: tuple, working: np.dtype) -> np.ndarray:
+    """Those that are not None."""
+    return np.array(_operands(numbers, working))
+
+
+def _operands(numbers: tuple, working: np.dtype) -> list[np.ndarray]:
+    """All at once, so that a bad number raises before any write."""
+    return [np.asarray(number).astype(working, casting="same_kind") for number in numbers if number is not None]
 
 
 def chunks(target: np.ndarray, *sources: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:

@@ -5,7 +5,6 @@ arrays, a conversion's numbers, `indices` and cuts are free, so they are checked
 nothing, and raises or gives None. Its targets must be writable, and apart from each other and the sources.
 """
 
-import dataclasses
 import functools
 import operator
 from collections.abc import Callable
@@ -13,15 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from . import allocate
-from .conversion import convert_in_place
 from .function import Function
 from .pairs import has_holes
-from .request import Cut, Join, Request
+from .request import Join, Request
+from .selections import ByNumPy, Selection
 
 OneLiner = Callable[[tuple, tuple, tuple], Any]  # from the sources, targets and arguments to the results
-
-_shape = operator.attrgetter("shape")
 
 
 def one_liner(function: Function, request: Request, source: np.dtype, outs: tuple, arguments: tuple) -> OneLiner | None:
@@ -32,7 +28,7 @@ def one_liner(function: Function, request: Request, source: np.dtype, outs: tupl
     ):
         return None
     if request.join is Join.ONE:
-        selection = _Selection(function, request, source)
+        selection = Selection(function, request, ByNumPy(request, source))
         return selection.fill if outs else selection.make
     if request.join is not Join.STACK:
         return functools.partial(_concatenate, None if request.join is Join.FLATTEN else request.axis)
@@ -64,42 +60,3 @@ def _stack(axis: int, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarr
 def _pile(sources: tuple, outs: tuple, _: tuple) -> np.ndarray:
     """It takes 0.6 to 0.9 of the time of `_stack`. NumPy would read a tuple as one record."""
     return np.array([*sources], sources[0].dtype)
-
-
-class _Selection:
-    """Copies what a function selects from its one input."""
-
-    def __init__(self, function: Function, request: Request, source: np.dtype) -> None:
-        self._request, self._select = dataclasses.replace(request, picks=None, spans=None), function.select
-        self._conversion = request.conversion
-        self._copy: Callable[[np.ndarray], np.ndarray] = np.ndarray.copy
-        if request.conversion and not request.conversion.terms and source.kind != "f":  # no such cast can warn
-            self._conversion, self._copy = None, operator.methodcaller("astype", request.dtype, order="C")
-        elif request.picks is not None:
-            self._copy = np.ascontiguousarray  # picking has copied it
-
-    def make(self, sources: tuple, _: tuple, arguments: tuple) -> np.ndarray | tuple | None:
-        selected = self._select(self._request, sources[0], *arguments[6:])
-        if selected is None:
-            return None
-        copy = functools.partial(self._convert, arguments) if self._conversion else self._copy
-        if type(selected) is list:
-            return tuple(map(copy, selected))
-        return allocate.each(copy(selected)) if self._request.cut is Cut.UNSTACK else copy(selected)
-
-    def fill(self, sources: tuple, outs: tuple, arguments: tuple) -> tuple | None:
-        selected = self._select(self._request, sources[0], *arguments[6:])
-        if selected is None:
-            return None
-        parts = (selected,) if self._request.cut is Cut.ONE else allocate.each(selected)
-        if [*map(_shape, parts)] != [*map(_shape, outs)]:
-            return None
-        for part, out in zip(parts, outs):
-            if self._conversion:
-                convert_in_place(part, out, arguments[2:6])
-            else:
-                out[...] = part
-        return outs
-
-    def _convert(self, arguments: tuple, x: np.ndarray) -> np.ndarray:
-        return convert_in_place(x, np.empty(x.shape, self._request.dtype), arguments[2:6])

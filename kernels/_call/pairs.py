@@ -58,13 +58,15 @@ def suits_numpy(request: Request, source_count: int, target_count: int) -> bool:
 
 
 def has_long_runs(request: Request, sources: tuple, outs: tuple) -> bool:
-    return _run_bytes(request, sources, outs) >= tuning.current.numpy_run_from
+    """That are copied as they are."""
+    is_plain = request.conversion is None and all(source.dtype == request.dtype for source in sources)
+    return is_plain and run_bytes(request, sources, outs) >= tuning.current.numpy_run_from
 
 
-def _run_bytes(request: Request, sources: tuple, outs: tuple) -> int:
-    """The mean length of the stretches that are copied as they are."""
+def run_bytes(request: Request, sources: tuple, outs: tuple) -> int:
+    """The mean length of the stretches of source that stay together."""
     x, stacked = sources[0], int(request.join is Join.STACK)
-    if request.conversion or request.fields or any(source.dtype != request.dtype for source in sources):
+    if request.fields:
         return 0
     if any(out.ndim and out.strides[-1] != out.itemsize for out in outs):
         return 0

@@ -1,68 +1,71 @@
-"""One-liners for plain long runs, where only threads can gain on NumPy. Each cuts its call into pairs of views.
+"""One-liners for long runs, where mainly threads can gain on NumPy. Each cuts its call into pairs of views.
 
 The kernel reads their shapes without the GIL. So it never gets the caller's own arrays, which a thread could reshape.
 """
 
-import operator
 from collections.abc import Sequence
 
 import numpy as np
 
 from .._engine.plan import tuning
-from .._engine.runtime import schedule
-from .._engine.runtime.pair_walk import PAIR_TABLES
+from .._engine.runtime import machine, schedule
+from .._engine.runtime.pair_walk import NOTHING, pair_tables
 from .._engine.runtime.schedule import Parallel, Runner
-from . import allocate
+from .arguments import from_the_front
+from .conversion import operands
 from .function import Function
 from .one_liners import OneLiner
+from .pairs import run_bytes
 from .request import Cut, Join, Request
-
-_shape = operator.attrgetter("shape")
+from .selections import Part, Picks, Selection
 
 
 def shared_copy(
     function: Function, request: Request, sources: tuple, outs: tuple, parallel: Parallel
 ) -> OneLiner | None:
-    """For the sort of this call, which has long runs and a one-liner in NumPy. None if that is as quick."""
-    written = request.written
+    """For the sort of this call, which has a one-liner in NumPy. None if that is as quick, or its runs are short."""
+    written, tuned = request.written, tuning.current
     pieces = max(len(sources), len(outs), request.count if request.cut is Cut.SPLIT else 1)
-    if request.picks is not None or request.join is Join.FLATTEN or schedule.crew(parallel, written)[1] == 1:
+    if request.join is Join.FLATTEN or written >= tuned.shared_below or schedule.crew(parallel, written)[1] == 1:
         return None
-    if written < tuning.current.shared_piece_from * pieces:
+    if written < tuned.shared_piece_from * pieces or run_bytes(request, sources, outs) < tuned.numpy_run_from:
         return None
-    shared = _SharedCopy(function, request, schedule.runner(PAIR_TABLES, written, parallel))
+    cast = request.conversion.cast(sources[0].dtype) if request.conversion else None
+    if request.conversion and not cast:
+        return None
+    stream_from = int(machine.cache_bytes() * tuned.stream_from_cache_share) // request.dtype.itemsize
+    run = schedule.runner(pair_tables(cast, request.axis, stream_from), written, parallel)
     if request.join is Join.ONE:
-        return shared.fill if outs else shared.make
-    return shared.stack if request.join is Join.STACK else shared.concatenate
+        selection = Selection(function, request, _OnThreads(request, run))
+        return selection.fill if outs else selection.make
+    joiner = _Joiner(request.axis, run)
+    return joiner.stack if request.join is Join.STACK else joiner.concatenate
 
 
-class _SharedCopy:
-    def __init__(self, function: Function, request: Request, copy: Runner) -> None:
-        self._select, self._request, self._copy = function.select, request, copy
-        self._before, self._unstacks = (slice(None),) * request.axis, request.cut is Cut.UNSTACK
+class _OnThreads:
+    """A Copier."""
 
-    def make(self, sources: tuple, _: tuple, arguments: tuple) -> np.ndarray | tuple | None:
-        selected = self._select(self._request, sources[0], *arguments[6:])
-        if selected is None:
-            return None
-        if type(selected) is list:
-            pieces = tuple([np.empty(part.shape, part.dtype) for part in selected])
-            self._copy(tuple(selected), pieces)
-            return pieces
-        result = np.empty(selected.shape, selected.dtype)
-        self._copy((selected,), (result,))
-        return allocate.each(result) if self._unstacks else result
+    def __init__(self, request: Request, run: Runner) -> None:
+        self._conversion, self._run = request.conversion, run
 
-    def fill(self, sources: tuple, outs: tuple, arguments: tuple) -> tuple | None:
-        selected = self._select(self._request, sources[0], *arguments[6:])
-        if selected is None:
-            return None
-        parts = (selected,) if self._request.cut is Cut.ONE else allocate.each(selected)
-        targets = tuple(map(np.ndarray.view, outs))
-        if [*map(_shape, parts)] != [*map(_shape, targets)]:
-            return None
-        self._copy(parts, targets)
-        return outs
+    def fresh(self, parts: Sequence[Part], numbers: tuple) -> tuple[np.ndarray, ...]:
+        dtype = self._conversion.dtype if self._conversion else parts[0].dtype
+        targets = tuple([np.empty(part.shape, dtype) for part in parts])
+        self.fill(parts, targets, numbers)
+        return targets
+
+    def fill(self, parts: Sequence[Part], targets: tuple[np.ndarray, ...], numbers: tuple) -> None:
+        picks = values = NOTHING
+        if isinstance(first := parts[0], Picks):
+            parts, picks = (first.whole,), from_the_front(first.indices, "indices", first.whole.shape, first.axis)
+        if self._conversion and self._conversion.terms:
+            values = operands(numbers, self._conversion.dtype)
+        self._run((*parts, picks, values), targets)
+
+
+class _Joiner:
+    def __init__(self, axis: int, run: Runner) -> None:
+        self._axis, self._before, self._run = axis, (slice(None),) * axis, run
 
     def stack(self, sources: tuple, outs: tuple, _: tuple) -> np.ndarray | None:
         return self._join([x[(*self._before, None)] for x in sources], outs)
@@ -71,7 +74,8 @@ class _SharedCopy:
         return self._join([*map(np.ndarray.view, sources)], outs)
 
     def _join(self, views: Sequence[np.ndarray], outs: tuple) -> np.ndarray | None:
-        axis, shape = self._request.axis, [*views[0].shape]
+        """The shapes are checked on the very views that the kernel gets."""
+        axis, shape = self._axis, [*views[0].shape]
         shape[axis] = sum([x.shape[axis] for x in views])
         whole, parts, start = outs[0] if outs else np.empty(shape, views[0].dtype), [], 0
         for x in views:
@@ -82,5 +86,5 @@ class _SharedCopy:
             start = end
         if whole.shape[axis] != start:
             return None
-        self._copy(tuple(views), tuple(parts))
+        self._run((*views, NOTHING, NOTHING), tuple(parts))
         return whole

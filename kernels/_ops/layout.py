@@ -12,6 +12,7 @@ from .._call import arguments
 from .._call.converting import Converting
 from .._call.function import Function
 from .._call.request import Join, Request
+from .._call.selections import picked
 from .._engine.runtime.survey import Group
 from .hints import Array, Dtype, Input, Integers, Out, PicksChannels, Same, Values
 from .join import check_shapes, promoted
@@ -129,7 +130,7 @@ def _function(orders: dict[int, Dims], channel_axis: int, join: Join) -> Functio
 
     if join is Join.STACK:
         return Function(describe, "x[{}]")
-    return Function(describe, fixed=0, select=arguments.picked)
+    return Function(describe, fixed=0, select=picked)
 
 
 def _check_dtypes(frames: Group) -> None:

@@ -7,10 +7,11 @@ import numpy as np
 
 from unweave.shapes._inside import opaque
 
-from .._call.arguments import describe_unpack, picked
+from .._call.arguments import describe_unpack
 from .._call.converting import Converting
 from .._call.function import Function
 from .._call.request import Request
+from .._call.selections import Part, picked
 from .._engine.runtime.survey import Group
 from .hints import Array, Dtype, Input, Integers, Out, Same, Unpacks, Values
 from .perform import perform
@@ -63,7 +64,7 @@ def describe(sources: Group, converting: Converting, axis: object, num: object, 
     return describe_unpack(x.shape, x.dtype, axis, num, indices, converting)
 
 
-def _select(request: Request, x: np.ndarray, _: object, num: object, indices: object) -> np.ndarray | None:
+def _select(request: Request, x: np.ndarray, _: object, num: object, indices: object) -> Part | None:
     return picked(request, x, indices) if num is None or num == x.shape[request.axes[0]] else None
 
 

@@ -6,12 +6,13 @@ from unittest import mock
 import numpy as np
 import pytest
 from differential import FILLER, Case
-from oracle import assert_same, random_array, raw
+from oracle import assert_same, converted, random_array, raw
 from tuned import by_shared_copies, by_shortcuts
 
 from unweave import kernels
+from unweave.kernels._call.conversion import Conversion
 from unweave.kernels._engine.runtime import helpers, schedule
-from unweave.kernels._engine.runtime.pair_walk import PAIR_TABLES, UNITS, pair_walker
+from unweave.kernels._engine.runtime.pair_walk import NOTHING, PAIRS, UNITS, pair_tables, pair_walker
 
 
 @pytest.fixture
@@ -20,8 +21,8 @@ def shared(monkeypatch):
     found, run = [], schedule._Scheduled.run
 
     def noting(self, sources, targets):
-        if self.tables is PAIR_TABLES.arrays:
-            found.append(len(sources))
+        if self.tables[0].dtype == PAIRS:
+            found.append(len(targets))
         run(self, sources, targets)
 
     monkeypatch.setattr(schedule._Scheduled, "run", noting)
@@ -29,25 +30,51 @@ def shared(monkeypatch):
     return found
 
 
+def walk_in_any_order(case, sources, targets, cast=None, axis=0, picks=NOTHING, values=NOTHING):
+    tables = pair_tables(cast, axis, stream_from=case.pick([0, 1 << 40])).arrays
+    edges = sorted([0, *case.rng.integers(UNITS, size=case.pick([0, 1, 40])), UNITS])
+    for start, stop in case.rng.permutation([*itertools.pairwise(edges)]):
+        pair_walker().call(tables, 0, start, stop, (*sources, picks, values), targets)
+
+
+def assert_only_these_were_written(case, expected):
+    for own, (memory, target) in zip(expected, case.buffers, strict=True):
+        assert raw(target) == raw(own)
+        target[...] = np.full(target.itemsize, FILLER, "u1").view(target.dtype)[0]
+        assert (memory == FILLER).all()
+
+
 @pytest.mark.parametrize("seed", range(150))
 def test_units_cover_any_pairs_in_any_order_and_spare_their_gaps(seed):
     case = Case(seed)
-    dtype = case.pick(["u1", "V3", "f8", "V40"])
+    dtype = case.pick(["u1", "V3", "f8", "V40", "V700"])
     sources = tuple(case.source(case.shape(case.rng.integers(5)), dtype) for _ in range(case.rng.integers(1, 4)))
-    targets = tuple(map(case.target, sources))
-    edges = sorted([0, *case.rng.integers(UNITS, size=case.pick([0, 1, 40])), UNITS])
-    for start, stop in case.rng.permutation([*itertools.pairwise(edges)]):
-        pair_walker().call((), 0, start, stop, sources, targets)
-    for source, (memory, target) in zip(sources, case.buffers):
-        assert raw(target) == raw(source)
-        target[...] = np.full(target.itemsize, FILLER, "u1").view(dtype)[0]
-        assert (memory == FILLER).all()
+    walk_in_any_order(case, sources, tuple(map(case.target, sources)))
+    assert_only_these_were_written(case, sources)
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_they_pick_on_any_axis_and_convert(seed):
+    case = Case(seed)
+    shape = [max(1, length) for length in case.shape(case.rng.integers(1, 5))]
+    x, axis = case.source(shape, case.pick(["u1", ">f8"])), case.rng.integers(len(shape))
+    picks = case.rng.integers(shape[axis], size=case.pick([1, 2, 9]), dtype=np.intp)
+    expected, cast, values = x.take(picks, axis), None, np.float32([0.3, 7])
+    if seed % 2:
+        expected = converted(expected, "f4", scale=values[0], mean=values[1])
+        cast = Conversion(expected.dtype, ("scale", "mean")).cast(x.dtype)
+    walk_in_any_order(case, (x,), (case.target(expected),), cast, axis, picks, values)
+    assert_only_these_were_written(case, [expected])
 
 
 def test_a_unit_writes_no_more_than_its_share():
     source, target = np.ones((8, 3 * UNITS), "u1"), np.zeros((8, 4 * UNITS), "u1")
-    pair_walker().call((), 0, 5, 7, (source,), (target[:, UNITS:],))
+    pair_walker().call(pair_tables(None, 0, 0).arrays, 0, 5, 7, (source, NOTHING, NOTHING), (target[:, UNITS:],))
     assert np.flatnonzero(target).tolist() == [*range(UNITS + 5 * 24, UNITS + 7 * 24)]
+
+
+def order(x):
+    return [x.shape[1] % 4, -1, 0, 0]
 
 
 def into(x):
@@ -60,6 +87,11 @@ LONG_RUNS = {
     "heads": (lambda x: (kernels.transpose(x, (1, 0, 2), out=into(x.swapaxes(0, 1))), x.swapaxes(0, 1)), 1),
     "unpack": (lambda x: (kernels.unpack(x), [*x]), 1),
     "unpack into": (lambda x: (kernels.unpack(x, out=[*into(x)]), [*x]), 4),
+    "picks": (lambda x: (kernels.unpack(x, indices=order(x)), [*x[order(x)]]), 1),
+    "picks into": (lambda x: (kernels.unpack(x, indices=order(x), out=[*into(x)]), [*x[order(x)]]), 4),
+    "channels": (lambda x: (kernels.nhwc_to_nchw(x.transpose(1, 2, 0), channels=order(x)), x[order(x)]), 1),
+    "widened": (lambda x: (kernels.copy(x, dtype="f8"), converted(x, "f8")), 1),
+    "scaled": (lambda x: (kernels.copy(x, scale=x.size, std=0.3), converted(x, "f4", scale=x.size, std=0.3)), 1),
     "split": (lambda x: (kernels.split(x, [200, 100], 1), np.split(x, [200, 100], 1)), 3),
     "pack": (lambda x: (kernels.pack([*x], 1), x.swapaxes(0, 1)), 4),
     "append": (lambda x: (kernels.concat([x[:, :-1], x[:, :0], x[:, -1:]], 1), x), 3),
@@ -80,9 +112,9 @@ def test_long_runs_of_megabytes_are_shared(rng, shared, name):
     [
         lambda x: kernels.copy(x, parallel=False),
         lambda x: kernels.copy(x[0]),
-        lambda x: kernels.copy(x, dtype="f8"),
+        lambda x: kernels.copy(x, scale=2, dtype="i2"),
         lambda x: kernels.copy(x[..., :255]),
-        lambda x: kernels.unpack(x, indices=[3, 2, 1]),
+        lambda x: kernels.unpack(x, 2, indices=range(500)),
         lambda x: kernels.split(x, range(3, 300, 3), 1),
     ],
 )
@@ -99,5 +131,39 @@ def test_the_kernel_gets_none_of_the_callers_arrays(shared):
             run.reset_mock()
             x, out = np.ones(length), np.zeros(length)
             kernels.concat([x], out=out), kernels.copy(x, out=out), kernels.split(x, 1, out=[out]), kernels.copy(x)
-    given = [array for call in run.call_args_list for side in call.args for array in side]
+    given = [array for call in run.call_args_list for side in call.args for array in side if array is not NOTHING]
     assert len(given) == 8 and not any(array is x or array is out for array in given)
+
+
+def test_nor_their_indices(shared):
+    x, indices = np.ones((9, 100)), np.array([1, 2])
+    with by_shared_copies(), mock.patch.object(schedule._Scheduled, "run") as run:
+        kernels.unpack(x, indices=indices[::-1])
+        kernels.unpack(x, indices=indices)
+    picks = run.call_args.args[0][1]
+    assert picks.tolist() == [1, 2] and not np.shares_memory(picks, indices)
+
+
+def test_no_indices_give_no_pieces(shared):
+    with by_shared_copies():
+        kernels.unpack(np.ones((9, 100)), indices=[1, 2])
+        assert kernels.unpack(np.ones((9, 100)), indices=[]) == ()
+    assert shared == [1]
+
+
+def test_a_table_of_short_rows_does_not_decide_for_one_of_long_rows(shared):
+    memory = np.zeros(1 << 20, "f4")
+    with by_shortcuts():
+        for width, first in itertools.product([64, 512], range(3)):
+            rows = memory.reshape(-1, width)
+            kernels.unpack(rows, indices=np.arange(first, len(rows)))
+    assert shared == [1, 1]
+
+
+def test_results_beyond_the_cache_are_shared_too_but_a_kept_piece_holds_little_else(shared):
+    x = np.arange(10_000_000, dtype="u4").reshape(100, -1)
+    with by_shortcuts():
+        for rows in 99, 100:
+            assert np.array_equal(kernels.copy(x[:rows, 1:]), x[:rows, 1:])
+            assert kernels.unpack(x[:rows])[0].base.nbytes <= 32 << 20
+    assert shared == [1]

@@ -92,10 +92,12 @@ def test_padding_and_metadata_are_kept(rng, name):
 @pytest.mark.parametrize("source", ["?", "u1", ">i2", "u8", "f2", "f4", "f8"])
 @pytest.mark.parametrize("result", ["f4", "f8", ">f4", "f2", "i4"])
 @pytest.mark.parametrize("number", [None, float, np.float32, lambda value: int(value) + (1 << 54)])
-def test_conversions_with_new_numbers(rng, taken, source, result, number):
-    with by_shortcuts(compile_from=1 << 30):
+@pytest.mark.parametrize("tuning", [by_shortcuts, pytest.param(by_shared_copies, marks=pytest.mark.slow)])
+def test_conversions_with_new_numbers(rng, taken, tuning, source, result, number):
+    with tuning(compile_from=1 << 30):
         for turn in range(1, 5):
             x = random_array(rng, (3, 100 + turn), source)
+            x = x.T.copy().T if tuning is by_shared_copies else x
             x = x.view("u1") > 99 if source == "?" else x
             values = (
                 {"scale": number(1e30 if number is np.float32 else turn / 3), "mean": 0.1, "std": 0} if number else {}
@@ -223,7 +225,7 @@ def test_large_moves_and_those_that_ask_for_threads_have_none(taken):
         kernels.unpack(x, indices=[0])
         pieces = kernels.unpack(x, indices=[*range(400)])
         for extra in range(3):
-            kernels.copy(x[extra:]), kernels.copy(X[extra:], parallel=True)
+            kernels.copy(x[extra:], parallel=False), kernels.copy(X[extra:], parallel=True)
     assert not taken.called and pieces[0].base.nbytes <= 32 << 20
 
 
@@ -233,6 +235,14 @@ def test_a_piece_among_many_widened_picks_holds_little_else():
         kernels.unpack(x, indices=[0], dtype="f8")
         pieces = kernels.unpack(x, indices=[*range(50)], dtype="f8")
     assert pieces[0].base.nbytes <= 32 << 20
+
+
+def test_numpy_holds_no_large_copy_of_picks_that_it_narrows(taken):
+    x = np.zeros((50, 100_000), "f8")
+    with by_shortcuts():
+        for count in 1, 2, 50:
+            kernels.unpack(x, indices=[*range(count)], dtype="f4")
+    assert taken.call_count == 1
 
 
 def test_other_sizes_and_short_axes_are_other_sorts(taken):

@@ -1,66 +1,116 @@
-"""A walk that needs no plan: it reads the layouts of pairs of arrays, and copies each run by run, as NumPy would."""
+"""A walk that needs no plan: it reads the layouts of pairs of arrays, and hands their runs to a general mover."""
 
 import functools
 from typing import Any
 
+import numpy as np
+
 from ..codegen.jit import Kernel, helper, njit_once
-from ..codegen.pointers import address_of, memcpy, words_at
+from ..codegen.movers import mover
+from ..codegen.pointers import WORD, address_of, call, fence, filled, record, stack_scratch, viewer, words_at
+from ..codegen.structs import BLOCK, RUN_BYTES, SHEET_BYTES, block_at, run_at
+from ..plan.recipes import INLINE_BELOW, Cast, LongRuns, ShortRuns
 from .headers import HEADER_OFFSET, ITEMS_OFFSET, ITEMSIZE_OFFSET, LENGTH_OFFSET, header_at
 from .walk import SIGNATURE, Tables
 
+PAIRS = record("mover picked_axis value_size stream_from")
+pairs_at = viewer(PAIRS)
 UNITS = 1 << 10
+NOTHING = np.empty(0)  # in the place of picks or values
+
+# Bytes into scratch, which starts with the block.
+RUN_OFFSET = BLOCK.itemsize
+SHEET_OFFSET = RUN_OFFSET + RUN_BYTES
+VALUES_OFFSET = SHEET_OFFSET + SHEET_BYTES
+
+
+def pair_tables(cast: Cast | None, picked_axis: int, stream_from: int) -> Tables:
+    """Their runner takes two more sources than targets: the picks, in range and as words, and a number for each term.
+
+    Each other source has the shape of its target, but for the picks. `stream_from` counts elements.
+    """
+    code, value_size = mover(ShortRuns(cast) if cast else LongRuns()).address, cast.value_bytes if cast else 0
+    pairs = filled(PAIRS, mover=code, picked_axis=picked_axis, value_size=value_size, stream_from=stream_from)
+    return Tables((pairs,), UNITS, 0, pair_walker)
 
 
 def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets: int) -> None:
-    """Do units `start` to `stop` of all the pairs' bytes. Each source has the shape and item size of its target."""
-    count, total = words_at(address_of(sources) + LENGTH_OFFSET)[0], 0
-    reads, writes = words_at(address_of(sources) + ITEMS_OFFSET), words_at(address_of(targets) + ITEMS_OFFSET)
+    """Do units `start` to `stop` of all the targets' elements."""
+    pairs, count = pairs_at(_item(address_of(tables), 0).data), words_at(address_of(targets) + LENGTH_OFFSET)[0]
+    picks, values = _item(address_of(sources), count), _item(address_of(sources), count + 1)
+    picked_axis = pairs.picked_axis if _size(picks) else -1
+    block, total = _lone_run_block(stack_scratch(), values.data, pairs.value_size), 0
     for index in range(count):
-        total += _bytes(header_at(reads[index] + HEADER_OFFSET))
+        total += _size(_item(address_of(targets), index))
+    block.streams = total >= pairs.stream_from
     first, end = total * start // UNITS, total * stop // UNITS
     for index in range(count):
-        source, target = header_at(reads[index] + HEADER_OFFSET), header_at(writes[index] + HEADER_OFFSET)
-        size = _bytes(source)
-        _copy_part(source, target, first if first > 0 else 0, end if end < size else size)
+        source, target = _item(address_of(sources), index), _item(address_of(targets), index)
+        size = _size(target)
+        part = first if first > 0 else 0, end if end < size else size
+        _move_part(pairs.mover, block, source, target, picked_axis, picks.data, *part)
         first, end = first - size, end - size
+    if block.streams:
+        fence()
 
 
 @helper
-def _bytes(array: Any) -> int:
-    size = words_at(array.dtype + ITEMSIZE_OFFSET)[0]
+def _item(arrays: int, index: int) -> Any:
+    return header_at(words_at(arrays + ITEMS_OFFSET)[index] + HEADER_OFFSET)
+
+
+@helper
+def _size(array: Any) -> int:
+    size = 1
     for dim in range(array.ndim):
         size *= words_at(array.shape)[dim]
     return size
 
 
 @helper
-def _copy_part(source: Any, target: Any, at: int, end: int) -> None:
-    """Bytes `at` to `end`, counted in row-major order. A row is the innermost axis that is not part of the runs."""
-    shape, source_steps, target_steps = words_at(source.shape), words_at(source.strides), words_at(target.strides)
-    run, inner = words_at(source.dtype + ITEMSIZE_OFFSET)[0], source.ndim - 1
-    while inner >= 0 and (shape[inner] == 1 or source_steps[inner] == target_steps[inner] == run):
-        run *= shape[inner]
+def _lone_run_block(scratch: int, values: int, value_size: int) -> Any:
+    for index in range(VALUES_OFFSET // WORD):
+        words_at(scratch)[index] = 0
+    words_at(scratch + VALUES_OFFSET)[0] = values
+    block = block_at(scratch)
+    block.runs, block.sheets, block.values = scratch + RUN_OFFSET, scratch + SHEET_OFFSET, scratch + VALUES_OFFSET
+    block.count, block.sheet_count, block.term_step, block.inline_below = 1, 1, value_size, INLINE_BELOW
+    run_at(block.runs).source_times = run_at(block.runs).target_times = 1
+    return block
+
+
+@helper
+def _move_part(code: int, block: Any, source: Any, target: Any, picked: int, picks: int, at: int, end: int) -> None:
+    """Elements `at` to `end`, counted in row-major order. A row is the innermost axis that is not part of the runs."""
+    shape, source_steps, target_steps = words_at(target.shape), words_at(source.strides), words_at(target.strides)
+    read, written = words_at(source.dtype + ITEMSIZE_OFFSET)[0], words_at(target.dtype + ITEMSIZE_OFFSET)[0]
+    run, length, inner = run_at(block.runs), 1, target.ndim - 1
+    while inner > picked:
+        if shape[inner] > 1 and (source_steps[inner] != length * read or target_steps[inner] != length * written):
+            break
+        length *= shape[inner]
         inner -= 1
-    rows, source_step, target_step = 1, 0, 0
-    if inner >= 0:
-        rows, source_step, target_step = shape[inner], source_steps[inner], target_steps[inner]
+    rows = 1
+    if inner > picked:
+        rows, run.source_step, run.target_step = shape[inner], source_steps[inner], target_steps[inner]
     while at < end:
-        read, write, number, skipped = source.data, target.data, at // run, at % run
-        rows_left = rows - number % rows
+        number, skipped = at // length, at % length
+        rows_left, whole_rows = rows - number % rows, 0 if skipped else (end - at) // length
+        taken = length - skipped if length - skipped < end - at else end - at
+        block.rows = 1 if not whole_rows else whole_rows if whole_rows < rows_left else rows_left
+        run.source, run.target, run.size = source.data + skipped * read, target.data + skipped * written, taken * read
         for dim in range(inner, -1, -1):
-            read += number % shape[dim] * source_steps[dim]
-            write += number % shape[dim] * target_steps[dim]
+            index = number % shape[dim]
+            run.source += (words_at(picks)[index] if dim == picked else index) * source_steps[dim]
+            run.target += index * target_steps[dim]
+            if dim == picked == inner and index + 1 < shape[dim]:  # prefetching the next saves up to two fifths
+                block.next_source = (words_at(picks)[index + 1] - words_at(picks)[index]) * source_steps[dim]
+                block.next_target = target_steps[dim]
             number //= shape[dim]
-        while rows_left and at < end:
-            size = run - skipped if run - skipped < end - at else end - at
-            memcpy(write + skipped, read + skipped, size)
-            read, write = read + source_step, write + target_step
-            at, skipped, rows_left = at + size, 0, rows_left - 1
+        at += block.rows * taken
+        call(code, (block,))
 
 
 @functools.cache
 def pair_walker() -> Kernel:
     return njit_once(pair_walk, SIGNATURE)
-
-
-PAIR_TABLES = Tables((), UNITS, 0, pair_walker)

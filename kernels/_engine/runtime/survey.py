@@ -31,6 +31,7 @@ NOT_ARRAYS, OTHER_ARGUMENTS, MIXED_DTYPES, MISALIGNED, NOT_CONTIGUOUS = 1, 2, 4,
 FIRST_ROW = 7
 GIST, MIXER = slice(1, WORD), 1_000_003
 LONG, LONG_AMONG_MANY = 64, 8  # lengths and strides from which all count as one
+LONG_ROW = 1 << 10  # but for strides from here, which may hold a long run
 NO_SIGNATURE = bytes([NOT_ARRAYS])
 KNOWN = (NO_SIGNATURE, np.ndarray, int, float, bool, type(None), list, tuple)
 REFUSAL, NDARRAY, INT, FLOAT, BOOL, NONE, LIST, TUPLE = range(len(KNOWN))
@@ -142,7 +143,7 @@ def _gist(arrays: int) -> int:
         header, long = header_at(largest + HEADER_OFFSET), LONG if count == 1 else LONG_AMONG_MANY
         for dim in range(header.ndim):
             length, stride = words_at(header.shape)[dim], words_at(header.strides)[dim]
-            stride = (stride if -long < stride < long else long) * (length > 1)
+            stride = (stride if -long < stride < long else long + (stride >= LONG_ROW)) * (length > 1)
             gist = (gist * MIXER + (length if length < long else long)) * MIXER + stride
     return (gist * MIXER + leading_zeros(total)) * MIXER + leading_zeros(count) // 2
 
