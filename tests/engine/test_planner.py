@@ -1,5 +1,6 @@
 """What is planned. Nothing here is compiled or run."""
 
+import math
 from unittest import mock
 
 import numpy as np
@@ -345,8 +346,44 @@ def test_two_misaligned_targets_are_not_relayed(count):
 def test_a_few_targets_that_crowd_a_set_are_streamed_in_long_legs(count, lag, steps):
     move = Move((Axis(count, 4, 4096 * 10**4 + lag), Axis(10**7, 4 * count, 4)), 4)
     zen_3 = setting(move.size, vector=32, byte_vector=32, waits_for_stores=False)
-    assert planner.plan(move, zen_3).recipe.relay_steps == steps
-    assert planner.plan(move, setting(move.size)).recipe.relay_steps <= 1
+    recipe = planner.plan(move, zen_3).recipe
+    assert (recipe.relays, recipe.leg_steps) == (steps > 0, max(1, steps))
+    assert planner.plan(move, setting(move.size)).recipe.leg_steps == 1
+
+
+def on_zen_3(shape, axes, itemsize, **changes):
+    """The plan of a transposition."""
+    strides = [itemsize * math.prod(shape[dim + 1 :]) for dim in axes]
+    result = [shape[dim] for dim in axes]
+    targets = [itemsize * math.prod(result[dim + 1 :]) for dim in range(len(result))]
+    move = Move(tuple(map(Axis, result, strides, targets)), itemsize)
+    return planner.plan(move, setting(move.size, **{"vector": 32, "byte_vector": 32} | changes))
+
+
+@pytest.mark.parametrize(
+    ("shape", "itemsize", "lanes", "legs", "streams"),
+    [
+        ((50, 384, 2000), 4, 4, True, True),
+        ((50, 768, 2000), 4, 4, True, True),
+        ((50, 384, 2048), 4, 16, True, True),
+        ((50, 768, 2000), 8, 2, True, True),
+        ((50, 1536, 2000), 1, 16, True, True),
+        ((50, 400, 2000), 4, 8, False, True),
+        ((50, 512, 2000), 4, 8, False, False),
+        ((50, 768, 2048), 4, 16, False, False),
+        ((2, 384, 2000), 4, 8, False, False),
+    ],
+)
+def test_tiles_that_would_stream_to_a_few_places_in_their_pages_take_legs(shape, itemsize, lanes, legs, streams):
+    plan = on_zen_3(shape, (0, 2, 1), itemsize)
+    assert (len(plan.recipe.offsets), plan.recipe.leg_steps > 1, plan.streams) == (lanes, legs, streams)
+    assert on_zen_3(shape, (0, 2, 1), itemsize, waits_for_stores=True).recipe.leg_steps == 1
+
+
+def test_folded_rows_are_not_streamed_to_one_place_in_their_pages():
+    colliding, spread = (on_zen_3((32, rows, 13, 1000), (3, 2, 1, 0), 4) for rows in (32, 33))
+    assert colliding.recipe.folds_rows and spread.recipe.folds_rows
+    assert not colliding.streams and spread.streams
 
 
 @pytest.mark.parametrize(("lag", "streams"), [(0, False), (20, False), (-32, False), (60, True), (320, True)])

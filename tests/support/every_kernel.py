@@ -153,6 +153,17 @@ def from_colliding(dtype, count):
     return move
 
 
+def into_spaced(dtype, count, source_pitch, folded=1):
+    """A transposition whose targets come to eight places in their pages. Its rows may be `folded` from two axes."""
+
+    def move(memory, rows):
+        x = memory.noise((rows * folded, count), dtype, source_pitch).reshape(folded, rows, count).transpose(2, 1, 0)
+        pitch = (x[0].nbytes // 1024 * 1024 + 1536) // x.itemsize
+        assert_same(kernels.copy(x, out=memory.place(x.shape, dtype, pitch)), x)
+
+    return as_on_zen_3(move)
+
+
 def off_the_line(dtype, inner, seen):
     """Copy `seen(x)`, where `x` has the shape `(rows, *inner)`, to one element past the start of its memory."""
 
@@ -222,13 +233,13 @@ KERNELS = {
         SHUFFLE,
         lambda plan: plan.recipe.pitch == 15,
     ),
-    "shuffle-legs": (as_on_zen_3(pieces("u1", 3)), SHUFFLE, lambda plan: plan.recipe.relay_steps == 8),
+    "shuffle-legs": (as_on_zen_3(pieces("u1", 3)), SHUFFLE, lambda plan: plan.recipe.leg_steps == 8),
     "shuffle-legs-widening": (
         as_on_zen_3(pieces("u1", 2, to="f4")),
         SHUFFLE,
-        lambda plan: plan.recipe.relay_steps == 2,
+        lambda plan: plan.recipe.leg_steps == 2,
     ),
-    "shuffle-legs-padded": (as_on_zen_3(pieces("V12", 2)), SHUFFLE, lambda plan: plan.recipe.relay_steps == 3),
+    "shuffle-legs-padded": (as_on_zen_3(pieces("V12", 2)), SHUFFLE, lambda plan: plan.recipe.leg_steps == 3),
     "shuffle-relayed-join": (
         as_on_zen_3(off_the_line("u4", (8,), lambda x: x.reshape(8, len(x)).T)),
         SHUFFLE,
@@ -249,10 +260,21 @@ KERNELS = {
         TILES,
         lambda plan: plan.recipe.reads_lines and not plan.recipe.joins,
     ),
+    "tiles-legs": (into_spaced("u4", 70, 71), TILES, lambda plan: plan.recipe.leg_steps > 1 and plan.streams),
+    "tiles-legs-colliding": (
+        into_spaced("u2", 140, 512),
+        TILES,
+        lambda plan: plan.recipe.leg_steps > 1 and plan.recipe.reads_lines,
+    ),
+    "tiles-legs-folded": (
+        into_spaced("u8", 67, 67, folded=3),
+        TILES,
+        lambda plan: plan.recipe.leg_steps > 1 and plan.recipe.folds_rows,
+    ),
     "cell-legs": (
         as_on_zen_3(off_the_line("u4", (4, 4), lambda x: x.swapaxes(1, 2))),
         SHUFFLE,
-        lambda plan: plan.recipe.cell and plan.recipe.relay_steps > 1,
+        lambda plan: plan.recipe.cell and plan.recipe.leg_steps > 1,
     ),
     "cell-pixel": (view("u1", (4,), lambda x: x[:, 2::-1]), SHUFFLE, lambda plan: plan.recipe.cell == (2, 1, 0)),
     "cell-matrix": (view("u8", (3, 3), lambda x: x.swapaxes(1, 2)), SHUFFLE, lambda plan: len(plan.recipe.cell) == 9),
@@ -292,7 +314,7 @@ KERNELS = {
     "tiles-padded": (pieces("V12", 19), TILES, lambda plan: plan.width == 12),
     "tiles-cached": (cached(pieces("u1", 35)), TILES, lambda plan: not plan.streams),
     "tiles-cached-pixels": (cached(pieces("V3", 19)), TILES, lambda plan: not plan.streams),
-    "tiles-chunks": (pieces("V3", 19), TILES, lambda plan: plan.width == 3),
+    "tiles-chunks": (as_on_zen_3(pieces("V3", 19)), TILES, lambda plan: plan.recipe.loads_chunks),
     "tiles-halved": (halved(view("u4", (37,), lambda x: x.T)), TILES, lambda plan: plan.recipe.rows == 8),
     "tiles-cached-chunks": (cached(pieces("V5", 19)), TILES, lambda plan: plan.width == 5),
     "tiles-cached-padded": (cached(pieces("V12", 19)), TILES, lambda plan: not plan.streams),

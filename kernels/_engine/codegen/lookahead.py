@@ -12,6 +12,7 @@ from .pointers import words_at
 from .steps import prefetch, step
 from .structs import lines_at, run_at
 
+Cursor = tuple[int, int, int]  # the number of a row, the next line in it, and its end
 Shares = tuple[int, int, int, int]  # where the next block starts, its table, the table's length, and lines in a share
 
 
@@ -27,6 +28,27 @@ def prefetch_starts(block: Any, shift: int, row_bytes: int, ahead: int, lanes: i
     for piece in range(block.count):
         size = min(block.rows * row_bytes, ahead + piece % lanes * delay)
         prefetch_row(words_at(block.pieces)[piece] + shift, size)
+
+
+@helper
+def prefetch_in_order(block: Any, whole: int, pitch: int, is_folded: bool, size: int, lines: int, at: Cursor) -> Cursor:
+    """The next few `lines` of the source's rows, each of `size` bytes. After the last row comes the next block."""
+    row, line, end = at
+    for _ in range(lines):
+        if line >= end:
+            row += 1
+            start, own = (whole, row) if row < block.rows else (whole + block.next_source, row % block.rows)
+            start += words_at(block.row_offsets)[own] if is_folded else own * pitch
+            line, end = start - start % LINE, start + size
+        prefetch_far(None, (line,))
+        line += LINE
+    return row, line, end
+
+
+@step
+def prefetch_far(emitter: Emitter, _: None, address: Value) -> None:
+    emitter.prefetching = Prefetch.FAR
+    emitter.prefetch(address)
 
 
 @helper

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..plan.recipes import LINE, Prefetch, Weave
 from .jit import helper
-from .lookahead import prefetch_row, prefetch_share, prefetch_starts, source_shares, target_shares
+from .lookahead import prefetch_in_order, prefetch_row, prefetch_share, prefetch_starts, source_shares, target_shares
 from .pointers import WORD, memcpy, words_at
 from .steps import AHEAD, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
@@ -47,6 +47,7 @@ def weaving(recipe: Weave) -> Mover:
     lists_lines, claims_rows = recipe.prefetch is Prefetch.LISTED, recipe.claims_rows
     claims_starts, starts, fills_tiles = recipe.claims_starts, _starts(recipe, in_piece), tiled and not joins
     piece_step, reads_lines = recipe.piece_step(0), recipe.reads_lines
+    leg_steps, leg_rows = recipe.leg_steps, recipe.leg_steps * recipe.rows
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
@@ -91,30 +92,42 @@ def weaving(recipe: Weave) -> Mover:
             claims_edges = fills_tiles and streams
             distances = ahead[0], ahead[1], 0 if claims_edges else ahead[2]
 
-            for nominal_row in range(row_origin, rows, step_rows):
-                row = min(max(nominal_row, 0), rows - step_rows)
-                here, below = whole + row * pitch, block.row_offsets + row * WORD if folds_rows else pitch
+            for leg in range(row_origin, rows, leg_rows):
+                top = whole + min(max(leg, 0), rows - step_rows) * pitch
                 for later in range(step_rows if claims_rows and joins else 0):
-                    prefetch_row(here + (max(step_rows, ROWS_AHEAD) + later) * pitch, count * width)
-                for piece in range(count if claims_edges and not lowest <= nominal_row <= highest else 0):
-                    prefetch_row(words_at(pieces)[piece] + shift + row * row_bytes, step_rows * row_bytes)
+                    prefetch_row(top + (max(step_rows, ROWS_AHEAD) + later) * pitch, count * width)
+                for nominal_row in range(leg, min(leg + leg_rows, rows) if claims_edges else leg, step_rows):
+                    in_target = shift + min(max(nominal_row, 0), rows - step_rows) * row_bytes
+                    for piece in range(0 if lowest <= nominal_row <= highest else count):
+                        prefetch_row(words_at(pieces)[piece] + in_target, step_rows * row_bytes)
+                if leg_steps > 1:
+                    cursor = leg + leg_rows - 1, 0, 0
+                    share = -(-(count * width // LINE + 1) * step_rows // -(-count // lanes))
                 for lane in range(lane_origin, count, lanes):
                     first = min(max(lane, 0), count - lanes)
-                    aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest
-                    if lists_lines:
-                        prefetch_share(None, (*reads, turn))
-                        if not streams:
-                            prefetch_share(None, (*writes, turn))
-                        turn += 1
-                    where = here, below, first, pieces, count, row, shift
-                    weave_step(recipe, (aligned, *where, values, term_step, *distances))
+                    for down in range(leg_steps):
+                        nominal_row = leg + down * step_rows
+                        if down and nominal_row >= rows:
+                            break
+                        row = min(max(nominal_row, 0), rows - step_rows)
+                        here, below = whole + row * pitch, block.row_offsets + row * WORD if folds_rows else pitch
+                        aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest
+                        if lists_lines:
+                            prefetch_share(None, (*reads, turn))
+                            if not streams:
+                                prefetch_share(None, (*writes, turn))
+                            turn += 1
+                        if leg_steps > 1:
+                            cursor = prefetch_in_order(block, whole, pitch, folds_rows, count * width, share, cursor)
+                        where = here, below, first, pieces, count, row, shift
+                        weave_step(recipe, (aligned, *where, values, term_step, *distances))
 
     return weave
 
 
 def relaying(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
-    leg_rows, piece_bytes = recipe.relay_steps * step_rows, recipe.relay_steps * recipe.target_bytes
+    leg_rows, piece_bytes = recipe.leg_steps * step_rows, recipe.leg_steps * recipe.target_bytes
     folds_rows = recipe.folds_rows
     width, (in_whole, in_table, in_piece) = recipe.widths[0], _looking_ahead(recipe)
     claims_starts, starts = recipe.claims_starts, _starts(recipe, in_piece)

@@ -125,7 +125,11 @@ def _weave(
     for index, stage in enumerate(networks.stages(weave)):
         registers = registers.then(stage, pinned and not weave.joins and index == 0)
     upcoming = _upcoming_lines(emitter, weave, emitter.add(whole, whole_ahead), pitch, rows_ahead, count, first)
-    needless = (streams or weave.relays) if weave.joins else weave.prefetch.skips_source
+    needless = (
+        (streams or weave.relays)
+        if weave.joins
+        else weave.prefetch.skips_source or (weave.tiled and weave.leg_steps > 1)
+    )
     lines = 0 if needless else _lines_to_fetch(weave)
     for index, access in enumerate(targets):
         for _ in range(lines * index // len(targets), lines * (index + 1) // len(targets)):

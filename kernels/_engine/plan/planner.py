@@ -94,8 +94,9 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     run = width * math.prod(axis.size for axis in grid.cell)
     mean_run = run * move.listed.length // grid.pieces.size if move.listed else run
     cut = _cut(move, weave, grid, axes, mean_run, setting)
-    streams = streaming.for_weave(grid, cut, setting)
-    relayed = weave._replace(relay_steps=streaming.relay_steps(weave, setting))
+    weave = streaming.in_legs(weave, grid, cut, setting)
+    streams = streaming.for_weave(weave, grid, cut, setting)
+    relayed = weave._replace(relays=True, leg_steps=streaming.relay_steps(weave, setting))
     relay = streaming.relay_bytes(move, relayed, grid, cut, setting) if streams and setting.outgrows_cache else 0
     if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))

@@ -23,6 +23,8 @@ def lists_lines(move: Move, weave: Weave, grid: Grid, cut: Blocks, run: int, set
     is_narrow = weave.tiled and weave.row_bytes == sum(weave.widths) < LINE
     if weave.widths[0] == 4 and grid.pieces.size >= 2 * TILE_LANES:  # only the registers keep these narrow
         return False
+    if weave.leg_steps > 1:
+        return False
     return fits and is_narrow and not move.listed and not repeats_source(move.axes) and setting.looks_past_blocks
 
 

@@ -123,7 +123,8 @@ class Weave(NamedTuple):
     cast: Cast | None = None
     folds_rows: bool = False  # a tile finds its rows by a table
     skips: bool = False  # some pieces have no target
-    relay_steps: int = 0  # if targets are streamed by way of scratch, the steps in a leg
+    leg_steps: int = 1  # that it takes down some pieces, before others have their turn
+    relays: bool = False  # targets are streamed by way of scratch
     reads_lines: bool = False  # its steps start where the lines of the source do
     prefetch: Prefetch = Prefetch.NEAR
     claims_lone_target: bool = False  # its steps prefetch the target even of a single piece
@@ -133,10 +134,6 @@ class Weave(NamedTuple):
     @property
     def name(self) -> str:
         return "vector tiles" if self.tiled else "vector shuffle"
-
-    @property
-    def relays(self) -> bool:
-        return self.relay_steps > 0
 
     @property
     def loads_chunks(self) -> bool:

@@ -1,13 +1,20 @@
 """Choose when a weave stores past the cache, and whether it needs a relay for that."""
 
+import math
+
 from .axes import SHORT_AXIS, Axis, Grid, grids
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
 from .prefetching import PAGE
 from .recipes import CHUNK, LINE, Weave, source_size
+from .weaves import FEW_PIECES, rows_collide
 
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
 FEW_TARGETS, LONG_LEG = 8, 8 * LINE  # and the bytes of each
+TILE_LEG_STEPS = 4  # half as many take a tenth longer, and so do twice as many
+# By the bytes in an element: how far apart those places are where legs pay. Beyond, a tile's own pieces share a place.
+LEG_SPACINGS = {1: (512,), 2: (256, 512), 4: (256, 512, 1024), 8: (512, 1024, 2048)}
+LEG_SPACINGS_OF_COLLIDING = {2: (256, 512), 4: (256, 512), 8: (512,)}  # rows of the source
 PAGE_LINES = PAGE // LINE
 
 
@@ -25,19 +32,41 @@ def stores_are_quicker(move: Move, axes: list[Axis], setting: Setting) -> bool:
     return (setting.threaded or fits) and not has_many_targets
 
 
-def for_weave(grid: Grid, cut: Blocks, setting: Setting) -> bool:
+def in_legs(weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> Weave:
+    """Tiles that would stream to the same few places in their pages go down a few pieces at a time instead.
+
+    That takes 0.4 to 0.9 of the time. They are a chunk wide, unless the lines of their rows would be gone by the next.
+    """
+    is_plain = weave.lane_step == weave.widths[0] and not weave.cast and weave.target_bytes == LINE
+    fills_many = not weave.joins and grid.pieces.size >= FEW_PIECES and cut.rows >= 2 * TILE_LEG_STEPS * weave.rows
+    if not (is_plain and fills_many and not cut.sheets and setting.outgrows_cache and _is_like_zen_3(setting)):
+        return weave
+    width, collide = weave.widths[0], rows_collide(grid)
+    if math.gcd(grid.pieces.target, PAGE) not in (LEG_SPACINGS_OF_COLLIDING if collide else LEG_SPACINGS).get(
+        width, ()
+    ):
+        return weave
+    lanes = len(weave.offsets) if collide else CHUNK // width
+    offsets, widths = weave.offsets[:lanes], weave.widths[:lanes]
+    return weave._replace(offsets=offsets, widths=widths, leg_steps=TILE_LEG_STEPS)
+
+
+def for_weave(weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> bool:
     if cut.sheets and setting.misaligned:  # streaming the few lines between their edges costs 2.0 for 1.3
         return False
-    if _targets_collide(grid, setting):
+    if weave.leg_steps > 1:
+        return True
+    if _targets_collide(weave, grid, setting):
         return setting.vector == LINE and setting.written >= setting.tuning.stream_colliding_from
     return setting.outgrows_cache
 
 
-def _targets_collide(grid: Grid, setting: Setting) -> bool:
-    """Not those of folded rows, which are too short to stream: that would cost 2.0 for 1.6."""
+def _targets_collide(weave: Weave, grid: Grid, setting: Setting) -> bool:
     stride = abs(grid.rows.target if grid.joins else grid.pieces.target)
-    if grid.folded_rows or grid.pieces.size <= FEW_TARGETS or stride < LINE:
+    if grid.pieces.size <= FEW_TARGETS or stride < LINE:
         return False
+    if grid.folded_rows:  # wide registers would stream these early, at a cost of 2.0 for 1.6
+        return _is_like_zen_3(setting) and stride % 1024 == 0 and CHUNK % weave.widths[0] == 0
     if setting.vector == LINE:
         return stride % 2048 == 0
     # From narrow registers, streaming rows of 768 floats takes a third longer than storing, and of 1,025 twice as long.
@@ -73,9 +102,9 @@ def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: S
         # A lone target needs none: its steps start at a row that starts a line.
         uneven = pieces.target % LINE if pieces.target else setting.misaligned and (count > 1 or rows.target % 32 == 0)
         pays = bool(uneven) and count != 2  # two cost 0.85 stored, and 1.2 relayed step by step
-        if weave.relay_steps > 1:
+        if weave.leg_steps > 1:
             pays = bool(uneven) or _crowd_a_set(pieces)
-        needed = count * (LINE + weave.relay_steps * weave.target_bytes) if pays else 0
+        needed = count * (LINE + weave.leg_steps * weave.target_bytes) if pays else 0
     return needed if needed <= RELAY_BYTES else 0
 
 

@@ -39,6 +39,8 @@ def reads_lines(weave: Weave, grid: Grid, setting: Setting) -> bool:
 
     But from memory tiles then take up to a quarter longer. That was measured only with AVX2.
     """
+    if weave.leg_steps > 1:
+        return rows_collide(grid)
     stride, count = (grid.pieces.source, grid.pieces.size) if grid.joins else (grid.rows.source, grid.rows.size)
     if setting.vector != LINE // 2 or not stride or stride % 1024 or count <= CACHE_WAYS:
         return False
@@ -264,15 +266,14 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         elif _halves_rows(grid, width, setting):
             rows = min(rows, LINE // 2 // width)
     spills = setting.vector < LINE and width in (2, 4) and rows >= TILE_LANES  # which adds up to a fifth
-    # Rows a multiple of 1 kB apart evict each other from the cache, so a tile takes more of each line while it can.
-    rows_collide = (grid.folded_rows[0].source if grid.folded_rows else pitch) % 1024 == 0
+    collide = rows_collide(grid)  # so a tile takes more of each line while it can
     if pitch % 1024 == 0 and width <= 2 and grid.joins:  # costs 1.5 to 2.5 from memory, not 3 to 10
         most, rows, vector = LINE, min(rows, 32 // width), min(vector, 32)
-    elif rows_collide and _widens_to_lines(move, grid, width, setting):
+    elif collide and _widens_to_lines(move, grid, width, setting):
         most, tile_bytes = LINE, 64 * LINE
-    elif rows_collide and width == 1:
+    elif collide and width == 1:
         most = 2 * TILE_LANES
-    elif spills and not (rows_collide and setting.outgrows_cache):
+    elif spills and not (collide and setting.outgrows_cache):
         most = TILE_LANES // 2
     if width.bit_count() > 1:  # padding spills registers: elements of 6 bytes cost 2.3 by eights, and 1.6 by fours
         most = min(most, max(2, LINE // 2 // power_of_two_above(width)))
@@ -291,6 +292,11 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
         folds_rows=bool(grid.folded_rows),
         skips=move.spacing is Spacing.SKIPPING,
     )
+
+
+def rows_collide(grid: Grid) -> bool:
+    """Those that are a multiple of 1 kB apart in the whole evict each other from the cache."""
+    return (grid.folded_rows[0].source if grid.folded_rows else grid.stride_in_whole(grid.rows)) % 1024 == 0
 
 
 def _halves_rows(grid: Grid, width: int, setting: Setting) -> bool:
