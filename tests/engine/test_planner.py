@@ -380,6 +380,25 @@ def test_tiles_that_would_stream_to_a_few_places_in_their_pages_take_legs(shape,
     assert on_zen_3(shape, (0, 2, 1), itemsize, waits_for_stores=True).recipe.leg_steps == 1
 
 
+@pytest.mark.parametrize(
+    ("shape", "changes", "stages"),
+    [
+        ((9000, 48, 48), {"misaligned": True}, True),
+        ((9000, 40, 37), {}, True),
+        ((9000, 48, 48), {}, False),
+        ((9000, 8, 96), {}, False),
+        ((90000, 8, 40), {"misaligned": True}, False),
+        ((900, 40, 37), {}, False),
+        ((3000, 40, 37), {}, True),
+        ((3000, 40, 37), {"threaded": True}, False),
+        ((9000, 40, 37), {"waits_for_stores": True}, False),
+    ],
+)
+def test_large_batches_of_matrices_are_staged_unless_their_steps_can_stream(shape, changes, stages):
+    plan = on_zen_3(shape, (0, 2, 1), 4, **changes)
+    assert plan.recipe.stages == stages == (plan.relay_bytes > 4 * shape[1] * shape[2])
+
+
 def test_folded_rows_are_not_streamed_to_one_place_in_their_pages():
     colliding, spread = (on_zen_3((32, rows, 13, 1000), (3, 2, 1, 0), 4) for rows in (32, 33))
     assert colliding.recipe.folds_rows and spread.recipe.folds_rows

@@ -39,6 +39,16 @@ def _origin(address: int, row_bytes: int, step_rows: int) -> int:
     return 0
 
 
+@helper
+def _stream_out(target: int, source: int, size: int) -> None:
+    head = -target % LINE
+    tail = size - (size - head) % LINE
+    memcpy(target, source, head)
+    for offset in range(head, tail, LINE):
+        stream_line(None, (target + offset, source + offset))
+    memcpy(target + tail, source + tail, size - tail)
+
+
 def weaving(recipe: Weave) -> Mover:
     joins, tiled, step_rows, lanes = recipe.joins, recipe.tiled, recipe.rows, len(recipe.offsets)
     width, lead, folds_rows = recipe.widths[0], recipe.lead, recipe.folds_rows
@@ -47,13 +57,14 @@ def weaving(recipe: Weave) -> Mover:
     lists_lines, claims_rows = recipe.prefetch is Prefetch.LISTED, recipe.claims_rows
     claims_starts, starts, fills_tiles = recipe.claims_starts, _starts(recipe, in_piece), tiled and not joins
     piece_step, reads_lines = recipe.piece_step(0), recipe.reads_lines
-    leg_steps, leg_rows = recipe.leg_steps, recipe.leg_steps * recipe.rows
+    leg_steps, leg_rows, stages = recipe.leg_steps, recipe.leg_steps * recipe.rows, recipe.stages
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
         rows, count, run = block.rows, block.count if tiled else lanes, run_at(block.runs)
         start, pitch = (run.target, run.target_step) if joins else (run.source, run.source_step)
-        pieces, values, term_step, may_stream = block.pieces, block.values, block.term_step, block.streams != 0
+        pieces, values, term_step = block.pieces, block.values, block.term_step
+        may_stream = block.streams != 0 and not stages
         first_target = run.target - lead if joins else run.target
         ahead = (step_rows * pitch + in_whole * (pitch == count * width) if tiled else in_whole), in_table, in_piece
         if block.is_brief:
@@ -64,11 +75,17 @@ def weaving(recipe: Weave) -> Mover:
         for index in range(block.sheet_count):
             sheet = sheet_at(block.sheets + index * SHEET_BYTES)
             whole, shift = (start + sheet.target, sheet.source) if joins else (start + sheet.source, sheet.target)
+            target = first_target + sheet.target
+            if stages:
+                stage, size = (block.scratch + LINE - 1) // LINE * LINE, rows * (pitch if joins else count * row_bytes)
+                prefetch_row(target, 1)  # the lines at its ends will be stored
+                prefetch_row(target + size - 1, 1)
+                whole, shift = (whole + stage - target, shift) if joins else (whole, shift + stage - target)
+                target = stage
 
             # Steps count from an origin before the block, chosen so that the first target is written in whole lines,
             # or that the first source is read in them.
             row_origin = lane_origin = misfit = 0
-            target = first_target + sheet.target
             if tiled and (joins or reads_lines) and count >= 8 * lanes and not lead:
                 lane_origin = -(whole % LINE // width % lanes)
             if rows >= 8 * step_rows and joins and reads_lines:
@@ -100,7 +117,7 @@ def weaving(recipe: Weave) -> Mover:
                     in_target = shift + min(max(nominal_row, 0), rows - step_rows) * row_bytes
                     for piece in range(0 if lowest <= nominal_row <= highest else count):
                         prefetch_row(words_at(pieces)[piece] + in_target, step_rows * row_bytes)
-                if leg_steps > 1:
+                if leg_steps > 1:  # each step fetches a share of the next leg. Straight below takes half as long again
                     cursor = leg + leg_rows - 1, 0, 0
                     share = -(-(count * width // LINE + 1) * step_rows // -(-count // lanes))
                 for lane in range(lane_origin, count, lanes):
@@ -121,6 +138,8 @@ def weaving(recipe: Weave) -> Mover:
                             cursor = prefetch_in_order(block, whole, pitch, folds_rows, count * width, share, cursor)
                         where = here, below, first, pieces, count, row, shift
                         weave_step(recipe, (aligned, *where, values, term_step, *distances))
+            if stages:
+                _stream_out(first_target + sheet.target, stage, size)
 
     return weave
 

@@ -110,7 +110,7 @@ def _weave(
             return
         start = entry(pieces, access)
         with builder.if_then(cgutils.is_not_null(builder, start)) if weave.skips else nullcontext():
-            is_fetched = not weave.relays and (len(weave.offsets) > 1 or weave.claims_lone_target)
+            is_fetched = not weave.writes_scratch and (len(weave.offsets) > 1 or weave.claims_lone_target)
             address, ahead = in_piece(start, access), piece_ahead if is_fetched else None
             if is_fetched and weave.prefetch is Prefetch.BURSTS:
                 ahead = emitter.add(piece_ahead, builder.sub(in_burst(access), address))
@@ -125,11 +125,10 @@ def _weave(
     for index, stage in enumerate(networks.stages(weave)):
         registers = registers.then(stage, pinned and not weave.joins and index == 0)
     upcoming = _upcoming_lines(emitter, weave, emitter.add(whole, whole_ahead), pitch, rows_ahead, count, first)
-    needless = (
-        (streams or weave.relays)
-        if weave.joins
-        else weave.prefetch.skips_source or (weave.tiled and weave.leg_steps > 1)
-    )
+    if weave.joins:
+        needless = streams or weave.writes_scratch
+    else:  # the mover prefetches for the legs of tiles
+        needless = weave.prefetch.skips_source or (weave.tiled and weave.leg_steps > 1)
     lines = 0 if needless else _lines_to_fetch(weave)
     for index, access in enumerate(targets):
         for _ in range(lines * index // len(targets), lines * (index + 1) // len(targets)):
@@ -140,7 +139,7 @@ def _weave(
 def _lines_to_fetch(weave: Weave) -> int:
     """The tiles that share a source's line must together reach every row, even if they do not fill that line."""
     if weave.tiled and not weave.joins and weave.row_bytes < LINE:
-        return -(-weave.rows // (LINE // weave.row_bytes))
+        return -(-weave.rows // weave.tiles_in_a_line)
     return -(-weave.rows * weave.row_bytes // LINE)
 
 
@@ -156,7 +155,7 @@ def _upcoming_lines(
     if not weave.tiled:
         lowest = min(0, (weave.rows - 1) * weave.pitch)
         yield from (emitter.add(below, offset) for offset in itertools.count(lowest, LINE))
-    sharing = max(1, LINE // weave.row_bytes)  # neighbouring tiles that lie in the same lines
+    sharing = weave.tiles_in_a_line
     turn = builder.urem(builder.udiv(first, word(len(weave.offsets))), word(sharing))
     if weave.folds_rows:
         table, rows = emitter.add(pitch, rows_ahead), (emitter.add(turn, row) for row in itertools.count(0, sharing))

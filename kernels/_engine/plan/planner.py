@@ -22,7 +22,7 @@ class Plan(NamedTuple):
     width: int  # bytes of source in one row of one piece, of length 1 if they are ragged
     blocks: Blocks
     streams: bool = False
-    relay_bytes: int = 0
+    relay_bytes: int = 0  # of scratch, for a weave that streams by way of it
     staging: Staging | None = None
     footprint: Footprint | None = None  # of a block, if it is prefetched by tables
 
@@ -101,6 +101,8 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
+    stage = streaming.stage_bytes(move, weave, grid, cut, setting)
+    streams, weave = streams or stage > 0, weave._replace(stages=stage > 0)
     weave = relayed if relay else weave._replace(reads_lines=weaves.reads_lines(weave, grid, setting))
     weave = weave._replace(prefetch=prefetching.for_weave(move, weave, grid, cut, streams, setting))
     weave = weave._replace(
@@ -108,7 +110,7 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
         claims_rows=not streams and prefetching.claims_rows(move, weave, grid, cut, axes, width),
         claims_starts=prefetching.claims_starts(weave, cut, streams, setting),
     )
-    return Plan(weave, grid, run, cut, streams, relay)
+    return Plan(weave, grid, run, cut, streams, relay or stage)
 
 
 def _runs_keep_up(move: Move, woven: Plan, width: int, sparse: bool, setting: Setting) -> bool:

@@ -125,6 +125,7 @@ class Weave(NamedTuple):
     skips: bool = False  # some pieces have no target
     leg_steps: int = 1  # that it takes down some pieces, before others have their turn
     relays: bool = False  # targets are streamed by way of scratch
+    stages: bool = False  # each sheet is woven in scratch, and streamed from there
     reads_lines: bool = False  # its steps start where the lines of the source do
     prefetch: Prefetch = Prefetch.NEAR
     claims_lone_target: bool = False  # its steps prefetch the target even of a single piece
@@ -134,6 +135,14 @@ class Weave(NamedTuple):
     @property
     def name(self) -> str:
         return "vector tiles" if self.tiled else "vector shuffle"
+
+    @property
+    def writes_scratch(self) -> bool:
+        return self.relays or self.stages
+
+    @property
+    def tiles_in_a_line(self) -> int:
+        return max(1, LINE // self.row_bytes)
 
     @property
     def loads_chunks(self) -> bool:

@@ -15,6 +15,7 @@ TILE_LEG_STEPS = 4  # half as many take a tenth longer, and so do twice as many
 # By the bytes in an element: how far apart those places are where legs pay. Beyond, a tile's own pieces share a place.
 LEG_SPACINGS = {1: (512,), 2: (256, 512), 4: (256, 512, 1024), 8: (512, 1024, 2048)}
 LEG_SPACINGS_OF_COLLIDING = {2: (256, 512), 4: (256, 512), 8: (512,)}  # rows of the source
+STAGED_FROM = 2 << 10  # bytes in a sheet: the lines that smaller ones share make them up to three times as slow
 PAGE_LINES = PAGE // LINE
 
 
@@ -72,6 +73,23 @@ def _targets_collide(weave: Weave, grid: Grid, setting: Setting) -> bool:
     # From narrow registers, streaming rows of 768 floats takes a third longer than storing, and of 1,025 twice as long.
     near = CHUNK if grid.joins else 3 * CHUNK
     return stride % 1024 == 0 or min(stride % 2048, -stride % 2048) < near
+
+
+def stage_bytes(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> int:
+    """The scratch in which to weave each sheet, or 0. That saves a sixth where steps could not stream by themselves.
+
+    A sheet must be one stretch of the target. Threads gain only once that fills the cache.
+    """
+    is_large = setting.target_outgrows_cache if setting.threaded else setting.outgrows_cache
+    if not (cut.sheets and is_large and _is_like_zen_3(setting)) or move.cast or move.listed or grid.pieces.size == 1:
+        return 0
+    inner, outer = (grid.pieces, grid.rows) if grid.joins else (grid.rows, grid.pieces)
+    width, size = weave.widths[0], grid.pieces.size * grid.rows.size * weave.widths[0]
+    is_one_stretch = (inner.target, outer.target) == (width, inner.size * width) and not grid.folded_pieces
+    starts_lines = outer.target % LINE == 0 or (weave.joins and not weave.tiled)
+    streams_as_is = weave.writes_lines and starts_lines and not setting.misaligned
+    pays = size >= STAGED_FROM and width != 3 and not streams_as_is  # pixels wait for their shuffles instead
+    return size + LINE if is_one_stretch and pays else 0
 
 
 def relay_steps(weave: Weave, setting: Setting) -> int:
