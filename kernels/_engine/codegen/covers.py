@@ -10,16 +10,16 @@ from functools import partial
 
 from numba.core import cgutils
 
-from ..plan.recipes import LINE, MEMCPY_FROM
+from ..plan.recipes import FEW_LINES, LINE
 from .emitter import Emitter, Value
 
 Offsets = Callable[[Callable[[Value, int], None]], None]  # calls its argument with each move's offset and size
 
 
 def in_lines(emitter: Emitter, target: Value, size: Value, move: Callable[[Value, int], None]) -> None:
-    """`by_size`, but the inner moves of a long run start on the target's lines, which saves up to a fifth."""
+    """`by_size`, but the inner moves of a long run start on the target's lines, which saves up to a third."""
     builder, word = emitter.builder, size.type
-    with builder.if_else(builder.icmp_signed(">=", size, word(MEMCPY_FROM))) as (long, short):
+    with builder.if_else(builder.icmp_signed(">=", size, word(FEW_LINES))) as (long, short):
         with long:
             second, last = builder.sub(word(LINE), builder.urem(target, word(LINE))), emitter.add(size, -LINE)
             move(word(0), LINE)
