@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._engine.plan import tuning
-from .._engine.runtime import machine, schedule
+from .._engine.runtime import schedule
 from .._engine.runtime.pair_walk import NOTHING, pair_tables
+from .._engine.runtime.program import setting_for
 from .._engine.runtime.schedule import Parallel, Runner
 from .arguments import from_the_front
 from .conversion import operands
@@ -33,8 +34,7 @@ def shared_copy(
     cast = request.conversion.cast(sources[0].dtype) if request.conversion else None
     if request.conversion and not cast:
         return None
-    stream_from = int(machine.cache_bytes() * tuned.stream_from_cache_share) // request.dtype.itemsize
-    run = schedule.runner(pair_tables(cast, request.axis, stream_from), written, parallel)
+    run = schedule.runner(pair_tables(cast, request.axis, setting_for(written, False, parallel)), written, parallel)
     if request.join is Join.ONE:
         selection = Selection(function, request, _OnThreads(request, run))
         return selection.fill if outs else selection.make

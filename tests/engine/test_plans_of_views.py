@@ -420,7 +420,15 @@ def test_narrow_registers_shuffle_the_columns_of_a_plain_table(table, tiled):
 
 @pytest.mark.parametrize(
     ("bins", "vector", "streams"),
-    [(1025, 32, False), (1023, 32, False), (768, 32, False), (768, 64, True), (1100, 32, True), (1025, 64, True)],
+    [
+        (1025, 32, False),
+        (1023, 32, False),
+        (768, 32, True),
+        (1536, 32, False),
+        (768, 64, True),
+        (1100, 32, True),
+        (1025, 64, True),
+    ],
 )
 def test_targets_that_nearly_collide_are_not_streamed_from_narrow_registers(bins, vector, streams):
     view = np.empty((bins, 7000), "f4").T

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from differential import FILLER, Case
 from oracle import assert_same, converted, random_array, raw
-from tuned import by_shared_copies, by_shortcuts
+from tuned import by_shared_copies, by_shortcuts, setting
 
 from unweave import kernels
 from unweave.kernels._call.conversion import Conversion
@@ -31,7 +31,7 @@ def shared(monkeypatch):
 
 
 def walk_in_any_order(case, sources, targets, cast=None, axis=0, picks=NOTHING, values=NOTHING):
-    tables = pair_tables(cast, axis, stream_from=case.pick([0, 1 << 40])).arrays
+    tables = pair_tables(cast, axis, setting(0, cache=case.pick([0, 1 << 40]), vector=case.pick([32, 64]))).arrays
     edges = sorted([0, *case.rng.integers(UNITS, size=case.pick([0, 1, 40])), UNITS])
     for start, stop in case.rng.permutation([*itertools.pairwise(edges)]):
         pair_walker().call(tables, 0, start, stop, (*sources, picks, values), targets)
@@ -47,7 +47,7 @@ def assert_only_these_were_written(case, expected):
 @pytest.mark.parametrize("seed", range(150))
 def test_units_cover_any_pairs_in_any_order_and_spare_their_gaps(seed):
     case = Case(seed)
-    dtype = case.pick(["u1", "V3", "f8", "V40", "V700"])
+    dtype = case.pick(["u1", "V3", "f8", "V40", "V700", "V5000"])
     sources = tuple(case.source(case.shape(case.rng.integers(5)), dtype) for _ in range(case.rng.integers(1, 4)))
     walk_in_any_order(case, sources, tuple(map(case.target, sources)))
     assert_only_these_were_written(case, sources)
@@ -69,7 +69,9 @@ def test_they_pick_on_any_axis_and_convert(seed):
 
 def test_a_unit_writes_no_more_than_its_share():
     source, target = np.ones((8, 3 * UNITS), "u1"), np.zeros((8, 4 * UNITS), "u1")
-    pair_walker().call(pair_tables(None, 0, 0).arrays, 0, 5, 7, (source, NOTHING, NOTHING), (target[:, UNITS:],))
+    pair_walker().call(
+        pair_tables(None, 0, setting(0)).arrays, 0, 5, 7, (source, NOTHING, NOTHING), (target[:, UNITS:],)
+    )
     assert np.flatnonzero(target).tolist() == [*range(UNITS + 5 * 24, UNITS + 7 * 24)]
 
 

@@ -170,6 +170,11 @@ def staged(dtype, height, width):
     return as_on_zen_3(lambda memory, rows: move(memory, rows % 50 + rows // 50))
 
 
+def runs_from(least):
+    """A few rows of two stored runs, whose length is what varies."""
+    return as_on_zen_3(lambda memory, more: pieces(f"V{least + more % 200}", 2)(memory, 5), stream_from_cache_share=9)
+
+
 def off_the_line(dtype, inner, seen):
     """Copy `seen(x)`, where `x` has the shape `(rows, *inner)`, to one element past the start of its memory."""
 
@@ -402,6 +407,8 @@ KERNELS = {
     "long-runs-lines": (pieces("V128", 2), LONG, lambda plan: plan.width == 128),
     "long-runs-cached": (cached(pieces("V139", 3)), LONG, lambda plan: plan.width == 139 and not plan.streams),
     "long-runs-ragged": (cached(ragged((3, 7, 16, 33, 64, 600))), LONG, lambda plan: not plan.streams),
+    "long-runs-aligned": (runs_from(256), LONG, lambda plan: not plan.streams),
+    "long-runs-bare": (runs_from(4096), LONG, lambda plan: plan.blocks.inline_below <= 4096 < plan.blocks.memcpy_from),
     "long-runs": (pieces("V601", 2), LONG, lambda plan: plan.width == 601),
 }
 

@@ -6,6 +6,7 @@ from ..plan.recipes import FEW_LINES, INLINE_BELOW, LINE, LONG_RUN, MEMCPY_FROM
 from .jit import helper
 from .memcpy_steps import copy_across, copy_down, copy_run_ahead, copy_run_far_ahead
 from .pointers import memcpy
+from .run_steps import copy_run
 from .steps import AHEAD, prefetch, stream_line
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, run_at, sheet_at
 
@@ -63,6 +64,8 @@ def long_runs(block: Any) -> None:
                     if num_split >= max(2, pieces_ahead):  # two rows ahead is too far for the first cache
                         source_ahead, target_ahead = _to_later_run(runs, piece, pieces_ahead, num_split, outer)
                     copy_run_ahead(None, (target, source, copy_size, target_ahead, source_ahead, False))
+                elif copy_size < block.memcpy_from and not streams:
+                    copy_run(None, (target, source, copy_size))
                 elif not streams:
                     memcpy(target, source, copy_size)
                 else:

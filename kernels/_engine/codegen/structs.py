@@ -16,10 +16,10 @@ from .pointers import record, viewer
 # `streams` asks for stores that pass the cache. `next_source` and `next_target` are the way to the following block.
 # If this one `is_brief`, that is what to prefetch.
 # `row_offsets` lists where the rows lie in the source, if they are folded, and `lines` where its cache lines are.
-# Runs of `inline_below` bytes and more are left to memcpy.
+# Runs of `inline_below` bytes and more are not prefetched, and from `memcpy_from` they are left to memcpy.
 BLOCK = record(
     "runs pieces values count rows sheets sheet_count streams value_step term_step scratch stage "
-    "next_source next_target is_brief row_offsets lines inline_below"
+    "next_source next_target is_brief row_offsets lines inline_below memcpy_from"
 )
 # A ragged piece multiplies the offsets of sheets, and the way to the next block, by its length on its own side.
 RUN = record("source target size source_step target_step source_times target_times")

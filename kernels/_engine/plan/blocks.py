@@ -71,7 +71,8 @@ class Blocks(NamedTuple):
     parts: int = 1
     sheets: tuple[Loop, ...] = ()  # a mover repeats a small block at each turn of these
     is_brief: bool = False  # it ends too soon for prefetching within it
-    inline_below: int = INLINE_BELOW  # bytes in a run, from which memcpy takes it
+    inline_below: int = INLINE_BELOW  # bytes in a run, from which it is not prefetched
+    memcpy_from: int = 0  # and from which memcpy takes such a run
 
     @property
     def total(self) -> int:
@@ -109,7 +110,7 @@ def cut(
     loops.append((0, Loop(parts, 1, parts, part=1)))
     walk = tuple(loop for _, loop in sorted(loops) if loop.turns > 1)
     is_brief = sheeted and size <= BRIEF_BYTES and (sparse or setting.looks_past_blocks)
-    return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief, _inline_below(setting))
+    return Blocks(walk, rows, pieces, parts, tuple(sheets), is_brief, _inline_below(setting), memcpy_from(setting))
 
 
 def _rows_hold_other_blocks(grid: Grid, axes: Sequence[Axis]) -> bool:
@@ -162,7 +163,12 @@ def _inline_below(setting: Setting) -> int:
     return INLINE_BELOW if setting.looks_past_blocks else 5 * MEMCPY_FROM
 
 
-def _calls_memcpy(recipe: Recipe, run: int, setting: Setting) -> bool:
+def memcpy_from(setting: Setting) -> int:
+    """Below this, plain moves take 0.9 of the time of memcpy in the cache, and as long from memory."""
+    return 64 << 10 if setting.is_like_zen_3 else 0
+
+
+def _goes_unaided(recipe: Recipe, run: int, setting: Setting) -> bool:
     """Then nothing is prefetched, and nothing is streamed."""
     return isinstance(recipe, LongRuns) and run >= _inline_below(setting) and not setting.outgrows_cache
 
@@ -170,7 +176,7 @@ def _calls_memcpy(recipe: Recipe, run: int, setting: Setting) -> bool:
 def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setting) -> int:
     if isinstance(recipe, Weave) and recipe.tiled and has_short_pieces(grid, run):
         room = BRIEF_BYTES
-    elif _calls_memcpy(recipe, run, setting):
+    elif _goes_unaided(recipe, run, setting):
         room = 8 * BRIEF_BYTES  # a block for every two runs adds a fifth
     else:
         small = SHEETS_BELOW * (1 if isinstance(recipe, ShortRuns) and not _flows(recipe, grid) else 4)
@@ -240,7 +246,7 @@ def _joins_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting
     least = 3 * LINE if ragged and not setting.outgrows_cache else MEMCPY_FROM  # shorter runs share too many lines
     are_short = run < 2 * MEMCPY_FROM and not ragged and not setting.outgrows_cache  # then a few add a sixth this way
     are_many = grid.pieces.size > (CACHE_WAYS if are_short else 4)
-    return _calls_memcpy(recipe, run, setting) or (are_many and run >= least and grid.rows.size >= SHORT_AXIS)
+    return _goes_unaided(recipe, run, setting) or (are_many and run >= least and grid.rows.size >= SHORT_AXIS)
 
 
 def _scatters_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> bool:

@@ -5,7 +5,7 @@ import math
 from typing import NamedTuple
 
 from .axes import Axis
-from .recipes import Cast
+from .recipes import LINE, Cast
 from .tuning import Tuning
 
 
@@ -64,6 +64,11 @@ class Setting(NamedTuple):
     def shuffle_vector(self, *sizes: int) -> int:
         """The register for a shuffle whose widths and offsets are `sizes`."""
         return self.byte_vector if math.gcd(*sizes) % 2 else self.vector
+
+    @property
+    def is_like_zen_3(self) -> bool:
+        """The rules that ask this were measured on no other CPU."""
+        return self.vector == LINE // 2 and not self.waits_for_stores
 
     @property
     def fits_cache_easily(self) -> bool:

@@ -40,7 +40,7 @@ def in_legs(weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> Weave:
     """
     is_plain = weave.lane_step == weave.widths[0] and not weave.cast and weave.target_bytes == LINE
     fills_many = not weave.joins and grid.pieces.size >= FEW_PIECES and cut.rows >= 2 * TILE_LEG_STEPS * weave.rows
-    if not (is_plain and fills_many and not cut.sheets and setting.outgrows_cache and _is_like_zen_3(setting)):
+    if not (is_plain and fills_many and not cut.sheets and setting.outgrows_cache and setting.is_like_zen_3):
         return weave
     width, collide = weave.widths[0], rows_collide(grid)
     if math.gcd(grid.pieces.target, PAGE) not in (LEG_SPACINGS_OF_COLLIDING if collide else LEG_SPACINGS).get(
@@ -67,10 +67,10 @@ def _targets_collide(weave: Weave, grid: Grid, setting: Setting) -> bool:
     if grid.pieces.size <= FEW_TARGETS or stride < LINE:
         return False
     if grid.folded_rows:  # wide registers would stream these early, at a cost of 2.0 for 1.6
-        return _is_like_zen_3(setting) and stride % 1024 == 0 and CHUNK % weave.widths[0] == 0
+        return setting.is_like_zen_3 and stride % 1024 == 0 and CHUNK % weave.widths[0] == 0
     if setting.vector == LINE:
         return stride % 2048 == 0
-    # From narrow registers, streaming rows of 768 floats takes a third longer than storing, and of 1,025 twice as long.
+    # Step by step, rows of 768 floats stream a third slower than they are stored, and of 1,025 half as fast.
     near = CHUNK if grid.joins else 3 * CHUNK
     return stride % 1024 == 0 or min(stride % 2048, -stride % 2048) < near
 
@@ -81,7 +81,7 @@ def stage_bytes(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Sett
     A sheet must be one stretch of the target. Threads gain only once that fills the cache.
     """
     is_large = setting.target_outgrows_cache if setting.threaded else setting.outgrows_cache
-    if not (cut.sheets and is_large and _is_like_zen_3(setting)) or move.cast or move.listed or grid.pieces.size == 1:
+    if not (cut.sheets and is_large and setting.is_like_zen_3) or move.cast or move.listed or grid.pieces.size == 1:
         return 0
     inner, outer = (grid.pieces, grid.rows) if grid.joins else (grid.rows, grid.pieces)
     width, size = weave.widths[0], grid.pieces.size * grid.rows.size * weave.widths[0]
@@ -95,7 +95,7 @@ def stage_bytes(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Sett
 def relay_steps(weave: Weave, setting: Setting) -> int:
     """For a few targets, long legs take 0.6 to 0.9 of the time of single steps. For more they take longer."""
     has_few_targets = not weave.joins and not weave.tiled and len(weave.offsets) <= FEW_TARGETS
-    return -(-LONG_LEG // weave.target_bytes) if has_few_targets and _is_like_zen_3(setting) else 1
+    return -(-LONG_LEG // weave.target_bytes) if has_few_targets and setting.is_like_zen_3 else 1
 
 
 def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: Setting) -> int:
@@ -114,7 +114,7 @@ def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: S
         edges_matter = setting.misaligned and (count * width < 32 * LINE or setting.waits_for_stores)
         streams_as_is = not weave.tiled or (weave.writes_lines and rows.target % LINE == 0 and not edges_matter)
         if not weave.tiled and setting.misaligned and rows.target % 32 == 0:  # no row starts a line
-            streams_as_is = not (setting.target_outgrows_cache and _is_like_zen_3(setting))  # it saves a quarter
+            streams_as_is = not (setting.target_outgrows_cache and setting.is_like_zen_3)  # it saves a quarter
         needed = 2 * (LINE + count * weave.target_bytes) if gapless and not streams_as_is else 0
     else:
         # A lone target needs none: its steps start at a row that starts a line.
@@ -124,11 +124,6 @@ def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: S
             pays = bool(uneven) or _crowd_a_set(pieces)
         needed = count * (LINE + weave.leg_steps * weave.target_bytes) if pays else 0
     return needed if needed <= RELAY_BYTES else 0
-
-
-def _is_like_zen_3(setting: Setting) -> bool:
-    """The rules that ask this were measured on no other CPU."""
-    return setting.vector == LINE // 2 and not setting.waits_for_stores
 
 
 def _crowd_a_set(pieces: Axis) -> bool:

@@ -72,6 +72,7 @@ def job(move: Move, plan: Plan) -> Job:
         streams=plan.streams,
         is_brief=blocks.is_brief,
         inline_below=blocks.inline_below,
+        memcpy_from=blocks.memcpy_from,
         source_size=cast.source.size if cast else 1,
         target_size=cast.target.size if cast else 1,
         value_size=cast.value_bytes if cast and cast.per_element else 0,

@@ -9,11 +9,13 @@ from ..codegen.jit import Kernel, helper, njit_once
 from ..codegen.movers import mover
 from ..codegen.pointers import WORD, address_of, call, fence, filled, record, stack_scratch, viewer, words_at
 from ..codegen.structs import BLOCK, RUN_BYTES, SHEET_BYTES, block_at, run_at
+from ..plan.blocks import memcpy_from
+from ..plan.moves import Setting
 from ..plan.recipes import INLINE_BELOW, Cast, LongRuns, ShortRuns
 from .headers import HEADER_OFFSET, ITEMS_OFFSET, ITEMSIZE_OFFSET, LENGTH_OFFSET, header_at
 from .walk import SIGNATURE, Tables
 
-PAIRS = record("mover picked_axis value_size stream_from")
+PAIRS = record("mover picked_axis value_size stream_from memcpy_from")
 pairs_at = viewer(PAIRS)
 UNITS = 1 << 10
 NOTHING = np.empty(0)  # in the place of picks or values
@@ -24,13 +26,19 @@ SHEET_OFFSET = RUN_OFFSET + RUN_BYTES
 VALUES_OFFSET = SHEET_OFFSET + SHEET_BYTES
 
 
-def pair_tables(cast: Cast | None, picked_axis: int, stream_from: int) -> Tables:
+def pair_tables(cast: Cast | None, picked_axis: int, setting: Setting) -> Tables:
     """Their runner takes two more sources than targets: the picks, in range and as words, and a number for each term.
 
-    Each other source has the shape of its target, but for the picks. `stream_from` counts elements.
+    Each other source has the shape of its target, but for the picks. The targets, one or more, share a dtype.
     """
-    code, value_size = mover(ShortRuns(cast) if cast else LongRuns()).address, cast.value_bytes if cast else 0
-    pairs = filled(PAIRS, mover=code, picked_axis=picked_axis, value_size=value_size, stream_from=stream_from)
+    pairs = filled(
+        PAIRS,
+        mover=mover(ShortRuns(cast) if cast else LongRuns()).address,
+        picked_axis=picked_axis,
+        value_size=cast.value_bytes if cast else 0,
+        stream_from=int(setting.cache * setting.tuning.stream_from_cache_share),
+        memcpy_from=memcpy_from(setting),
+    )
     return Tables((pairs,), UNITS, 0, pair_walker)
 
 
@@ -39,10 +47,10 @@ def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, ta
     pairs, count = pairs_at(_item(address_of(tables), 0).data), words_at(address_of(targets) + LENGTH_OFFSET)[0]
     picks, values = _item(address_of(sources), count), _item(address_of(sources), count + 1)
     picked_axis = pairs.picked_axis if _size(picks) else -1
-    block, total = _lone_run_block(stack_scratch(), values.data, pairs.value_size), 0
+    block, total = _lone_run_block(stack_scratch(), pairs, values.data), 0
     for index in range(count):
         total += _size(_item(address_of(targets), index))
-    block.streams = total >= pairs.stream_from
+    block.streams = total * _itemsize(_item(address_of(targets), 0)) >= pairs.stream_from
     first, end = total * start // UNITS, total * stop // UNITS
     for index in range(count):
         source, target = _item(address_of(sources), index), _item(address_of(targets), index)
@@ -60,6 +68,11 @@ def _item(arrays: int, index: int) -> Any:
 
 
 @helper
+def _itemsize(array: Any) -> int:
+    return words_at(array.dtype + ITEMSIZE_OFFSET)[0]
+
+
+@helper
 def _size(array: Any) -> int:
     size = 1
     for dim in range(array.ndim):
@@ -68,13 +81,14 @@ def _size(array: Any) -> int:
 
 
 @helper
-def _lone_run_block(scratch: int, values: int, value_size: int) -> Any:
+def _lone_run_block(scratch: int, pairs: Any, values: int) -> Any:
     for index in range(VALUES_OFFSET // WORD):
         words_at(scratch)[index] = 0
     words_at(scratch + VALUES_OFFSET)[0] = values
     block = block_at(scratch)
     block.runs, block.sheets, block.values = scratch + RUN_OFFSET, scratch + SHEET_OFFSET, scratch + VALUES_OFFSET
-    block.count, block.sheet_count, block.term_step, block.inline_below = 1, 1, value_size, INLINE_BELOW
+    block.count, block.sheet_count, block.term_step = 1, 1, pairs.value_size
+    block.inline_below, block.memcpy_from = INLINE_BELOW, pairs.memcpy_from
     run_at(block.runs).source_times = run_at(block.runs).target_times = 1
     return block
 
@@ -83,7 +97,7 @@ def _lone_run_block(scratch: int, values: int, value_size: int) -> Any:
 def _move_part(code: int, block: Any, source: Any, target: Any, picked: int, picks: int, at: int, end: int) -> None:
     """Elements `at` to `end`, counted in row-major order. A row is the innermost axis that is not part of the runs."""
     shape, source_steps, target_steps = words_at(target.shape), words_at(source.strides), words_at(target.strides)
-    read, written = words_at(source.dtype + ITEMSIZE_OFFSET)[0], words_at(target.dtype + ITEMSIZE_OFFSET)[0]
+    read, written = _itemsize(source), _itemsize(target)
     run, length, inner = run_at(block.runs), 1, target.ndim - 1
     while inner > picked:
         if shape[inner] > 1 and (source_steps[inner] != length * read or target_steps[inner] != length * written):

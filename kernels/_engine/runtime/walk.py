@@ -21,7 +21,7 @@ TASK = record("job origins origin_count pieces values term_step")
 JOB = record(
     "mover joins ragged width count rows source_step target_step value_step source_lane target_lane value_lane "
     "blocks block_rows block_pieces parts loops depth sheets sheet_count stage streams is_brief "
-    "row_offsets lines inline_below source_size target_size value_size"
+    "row_offsets lines inline_below memcpy_from source_size target_size value_size"
 )
 LOOP = record(" ".join(Loop._fields))
 SPOT = record("sources targets source target values row piece part")  # the call's arrays, and where a block is in them
@@ -55,7 +55,8 @@ def walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets
         job = job_at(task.job)
         block.sheets, block.sheet_count, block.stage = job.sheets, job.sheet_count, job.stage
         block.streams, block.value_step, block.term_step = job.streams, job.value_step, task.term_step
-        block.is_brief, block.lines, block.inline_below = job.is_brief, job.lines, job.inline_below
+        block.is_brief, block.lines = job.is_brief, job.lines
+        block.inline_below, block.memcpy_from = job.inline_below, job.memcpy_from
         streamed |= job.streams
         total, phase = task.origin_count * job.blocks, number % units  # short tasks fall into different units
         for index in range((total * unit + phase) // units, (total * (unit + stride) + phase) // units):
