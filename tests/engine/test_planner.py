@@ -381,7 +381,7 @@ def test_tiles_that_would_stream_to_a_few_places_in_their_pages_take_legs(shape,
 
 
 @pytest.mark.parametrize(
-    ("shape", "changes", "stages"),
+    ("shape", "changes", "relays"),
     [
         ((9000, 48, 48), {"misaligned": True}, True),
         ((9000, 40, 37), {}, True),
@@ -394,9 +394,9 @@ def test_tiles_that_would_stream_to_a_few_places_in_their_pages_take_legs(shape,
         ((9000, 40, 37), {"waits_for_stores": True}, False),
     ],
 )
-def test_large_batches_of_matrices_are_staged_unless_their_steps_can_stream(shape, changes, stages):
+def test_large_batches_of_matrices_are_relayed_unless_their_steps_can_stream(shape, changes, relays):
     plan = on_zen_3(shape, (0, 2, 1), 4, **changes)
-    assert plan.recipe.stages == stages == (plan.relay_bytes > 4 * shape[1] * shape[2])
+    assert plan.recipe.relays_sheets == relays == (plan.relay_bytes > 4 * shape[1] * shape[2])
 
 
 def test_folded_rows_are_not_streamed_to_one_place_in_their_pages():

@@ -164,7 +164,7 @@ def into_spaced(dtype, count, source_pitch, folded=1):
     return as_on_zen_3(move)
 
 
-def staged(dtype, height, width):
+def small_matrices(dtype, height, width):
     """Transpose a few small matrices, to one element past the start of their memory."""
     move = off_the_line(dtype, (height, width), lambda x: x.swapaxes(1, 2))
     return as_on_zen_3(lambda memory, rows: move(memory, rows % 50 + rows // 50))
@@ -282,10 +282,26 @@ KERNELS = {
         TILES,
         lambda plan: plan.recipe.leg_steps > 1 and plan.recipe.folds_rows,
     ),
-    "tiles-staged": (staged("u4", 41, 37), TILES, lambda plan: plan.recipe.stages and not plan.recipe.joins),
-    "tiles-staged-join": (staged("u4", 35, 90), TILES, lambda plan: plan.recipe.stages and plan.recipe.joins),
-    "shuffle-staged": (staged("u4", 90, 7), SHUFFLE, lambda plan: plan.recipe.stages and not plan.recipe.joins),
-    "shuffle-staged-join": (staged("u2", 7, 150), SHUFFLE, lambda plan: plan.recipe.stages and plan.recipe.joins),
+    "tiles-relayed-sheets": (
+        small_matrices("u4", 41, 37),
+        TILES,
+        lambda plan: plan.recipe.relays_sheets and not plan.recipe.joins,
+    ),
+    "tiles-relayed-sheets-join": (
+        small_matrices("u4", 35, 90),
+        TILES,
+        lambda plan: plan.recipe.relays_sheets and plan.recipe.joins,
+    ),
+    "shuffle-relayed-sheets": (
+        small_matrices("u4", 90, 7),
+        SHUFFLE,
+        lambda plan: plan.recipe.relays_sheets and not plan.recipe.joins,
+    ),
+    "shuffle-relayed-sheets-join": (
+        small_matrices("u2", 7, 150),
+        SHUFFLE,
+        lambda plan: plan.recipe.relays_sheets and plan.recipe.joins,
+    ),
     "cell-legs": (
         as_on_zen_3(off_the_line("u4", (4, 4), lambda x: x.swapaxes(1, 2))),
         SHUFFLE,

@@ -57,14 +57,14 @@ def weaving(recipe: Weave) -> Mover:
     lists_lines, claims_rows = recipe.prefetch is Prefetch.LISTED, recipe.claims_rows
     claims_starts, starts, fills_tiles = recipe.claims_starts, _starts(recipe, in_piece), tiled and not joins
     piece_step, reads_lines = recipe.piece_step(0), recipe.reads_lines
-    leg_steps, leg_rows, stages = recipe.leg_steps, recipe.leg_steps * recipe.rows, recipe.stages
+    leg_steps, leg_rows, relays_sheets = recipe.leg_steps, recipe.leg_steps * recipe.rows, recipe.relays_sheets
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""
         rows, count, run = block.rows, block.count if tiled else lanes, run_at(block.runs)
         start, pitch = (run.target, run.target_step) if joins else (run.source, run.source_step)
         pieces, values, term_step = block.pieces, block.values, block.term_step
-        may_stream = block.streams != 0 and not stages
+        may_stream = block.streams != 0 and not relays_sheets
         first_target = run.target - lead if joins else run.target
         ahead = (step_rows * pitch + in_whole * (pitch == count * width) if tiled else in_whole), in_table, in_piece
         if block.is_brief:
@@ -76,12 +76,12 @@ def weaving(recipe: Weave) -> Mover:
             sheet = sheet_at(block.sheets + index * SHEET_BYTES)
             whole, shift = (start + sheet.target, sheet.source) if joins else (start + sheet.source, sheet.target)
             target = first_target + sheet.target
-            if stages:
-                stage, size = (block.scratch + LINE - 1) // LINE * LINE, rows * (pitch if joins else count * row_bytes)
+            if relays_sheets:
+                slot, size = (block.scratch + LINE - 1) // LINE * LINE, rows * (pitch if joins else count * row_bytes)
                 prefetch_row(target, 1)  # the lines at its ends will be stored
                 prefetch_row(target + size - 1, 1)
-                whole, shift = (whole + stage - target, shift) if joins else (whole, shift + stage - target)
-                target = stage
+                whole, shift = (whole + slot - target, shift) if joins else (whole, shift + slot - target)
+                target = slot
 
             # Steps count from an origin before the block, chosen so that the first target is written in whole lines,
             # or that the first source is read in them.
@@ -138,8 +138,8 @@ def weaving(recipe: Weave) -> Mover:
                             cursor = prefetch_in_order(block, whole, pitch, folds_rows, count * width, share, cursor)
                         where = here, below, first, pieces, count, row, shift
                         weave_step(recipe, (aligned, *where, values, term_step, *distances))
-            if stages:
-                _stream_out(first_target + sheet.target, stage, size)
+            if relays_sheets:
+                _stream_out(first_target + sheet.target, slot, size)
 
     return weave
 

@@ -101,8 +101,8 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
-    stage = streaming.stage_bytes(move, weave, grid, cut, setting)
-    streams, weave = streams or stage > 0, weave._replace(stages=stage > 0)
+    if sheet_relay := streaming.sheet_relay_bytes(move, weave, grid, cut, setting):
+        streams, weave = True, weave._replace(relays_sheets=True)
     weave = relayed if relay else weave._replace(reads_lines=weaves.reads_lines(weave, grid, setting))
     weave = weave._replace(prefetch=prefetching.for_weave(move, weave, grid, cut, streams, setting))
     weave = weave._replace(
@@ -110,7 +110,7 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
         claims_rows=not streams and prefetching.claims_rows(move, weave, grid, cut, axes, width),
         claims_starts=prefetching.claims_starts(weave, cut, streams, setting),
     )
-    return Plan(weave, grid, run, cut, streams, relay or stage)
+    return Plan(weave, grid, run, cut, streams, relay or sheet_relay)
 
 
 def _runs_keep_up(move: Move, woven: Plan, width: int, sparse: bool, setting: Setting) -> bool:

@@ -124,8 +124,8 @@ class Weave(NamedTuple):
     folds_rows: bool = False  # a tile finds its rows by a table
     skips: bool = False  # some pieces have no target
     leg_steps: int = 1  # that it takes down some pieces, before others have their turn
-    relays: bool = False  # targets are streamed by way of scratch
-    stages: bool = False  # each sheet is woven in scratch, and streamed from there
+    relays: bool = False  # its legs are streamed by way of scratch
+    relays_sheets: bool = False  # each sheet is woven in scratch, and streamed from there
     reads_lines: bool = False  # its steps start where the lines of the source do
     prefetch: Prefetch = Prefetch.NEAR
     claims_lone_target: bool = False  # its steps prefetch the target even of a single piece
@@ -138,7 +138,7 @@ class Weave(NamedTuple):
 
     @property
     def writes_scratch(self) -> bool:
-        return self.relays or self.stages
+        return self.relays or self.relays_sheets
 
     @property
     def tiles_in_a_line(self) -> int:

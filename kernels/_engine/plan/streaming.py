@@ -12,10 +12,11 @@ from .weaves import FEW_PIECES, rows_collide
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
 FEW_TARGETS, LONG_LEG = 8, 8 * LINE  # and the bytes of each
 TILE_LEG_STEPS = 4  # half as many take a tenth longer, and so do twice as many
-# By the bytes in an element: how far apart those places are where legs pay. Beyond, a tile's own pieces share a place.
+# Where they pay, by the bytes in an element: the spacing of the places that targets have in their pages. Beyond that,
+# the pieces of one tile share a place.
 LEG_SPACINGS = {1: (512,), 2: (256, 512), 4: (256, 512, 1024), 8: (512, 1024, 2048)}
 LEG_SPACINGS_OF_COLLIDING = {2: (256, 512), 4: (256, 512), 8: (512,)}  # rows of the source
-STAGED_FROM = 2 << 10  # bytes in a sheet: the lines that smaller ones share make them up to three times as slow
+RELAYED_SHEET = 2 << 10  # bytes in a sheet: the lines that smaller ones share make them up to three times as slow
 PAGE_LINES = PAGE // LINE
 
 
@@ -43,9 +44,8 @@ def in_legs(weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> Weave:
     if not (is_plain and fills_many and not cut.sheets and setting.outgrows_cache and setting.is_like_zen_3):
         return weave
     width, collide = weave.widths[0], rows_collide(grid)
-    if math.gcd(grid.pieces.target, PAGE) not in (LEG_SPACINGS_OF_COLLIDING if collide else LEG_SPACINGS).get(
-        width, ()
-    ):
+    spacings = LEG_SPACINGS_OF_COLLIDING if collide else LEG_SPACINGS
+    if math.gcd(grid.pieces.target, PAGE) not in spacings.get(width, ()):
         return weave
     lanes = len(weave.offsets) if collide else CHUNK // width
     offsets, widths = weave.offsets[:lanes], weave.widths[:lanes]
@@ -75,7 +75,7 @@ def _targets_collide(weave: Weave, grid: Grid, setting: Setting) -> bool:
     return stride % 1024 == 0 or min(stride % 2048, -stride % 2048) < near
 
 
-def stage_bytes(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> int:
+def sheet_relay_bytes(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> int:
     """The scratch in which to weave each sheet, or 0. That saves a sixth where steps could not stream by themselves.
 
     A sheet must be one stretch of the target. Threads gain only once that fills the cache.
@@ -88,7 +88,7 @@ def stage_bytes(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Sett
     is_one_stretch = (inner.target, outer.target) == (width, inner.size * width) and not grid.folded_pieces
     starts_lines = outer.target % LINE == 0 or (weave.joins and not weave.tiled)
     streams_as_is = weave.writes_lines and starts_lines and not setting.misaligned
-    pays = size >= STAGED_FROM and width != 3 and not streams_as_is  # pixels wait for their shuffles instead
+    pays = size >= RELAYED_SHEET and width != 3 and not streams_as_is  # pixels wait for their shuffles instead
     return size + LINE if is_one_stretch and pays else 0
 
 

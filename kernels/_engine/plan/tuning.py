@@ -30,7 +30,7 @@ class Tuning(NamedTuple):
     family_below: int = 24 << 20  # bytes: a larger move outweighs a plan of its own
     shortcut_from_calls: int = 32  # of one sort. By then their family, if they have one, has shown what it can do
     shortcut_below: int = 16 << 20  # bytes, from which streaming and threads repay a plan even for long runs
-    shared_below: int = 64 << 20  # the same for a shortcut that has both. By then a plan adds under a tenth
+    shared_below: int = 64 << 20  # the same for a shortcut that has both: by then planning adds little
     shared_piece_from: int = 32 << 10  # bytes on average: in a shortcut, threads then gain more than its views cost
     member_ns: int = 30_000  # to find a call's family, with the caches just as empty
     rounding_ns: int = 30_000  # and then to cut a new length into round ones
