@@ -110,12 +110,14 @@ def weaving(recipe: Weave) -> Mover:
             distances = ahead[0], ahead[1], 0 if claims_edges else ahead[2]
 
             for leg in range(row_origin, rows, leg_rows):
-                top = whole + min(max(leg, 0), rows - step_rows) * pitch
+                nominal_row, row = leg, min(max(leg, 0), rows - step_rows)
+                here, below = whole + row * pitch, block.row_offsets + row * WORD if folds_rows else pitch
                 for later in range(step_rows if claims_rows and joins else 0):
-                    prefetch_row(top + (max(step_rows, ROWS_AHEAD) + later) * pitch, count * width)
-                for nominal_row in range(leg, min(leg + leg_rows, rows) if claims_edges else leg, step_rows):
-                    in_target = shift + min(max(nominal_row, 0), rows - step_rows) * row_bytes
-                    for piece in range(0 if lowest <= nominal_row <= highest else count):
+                    prefetch_row(here + (max(step_rows, ROWS_AHEAD) + later) * pitch, count * width)
+                for down in range(leg_steps):
+                    edge = leg + down * step_rows
+                    for piece in range(count if claims_edges and edge < rows and not lowest <= edge <= highest else 0):
+                        in_target = shift + min(max(edge, 0), rows - step_rows) * row_bytes
                         prefetch_row(words_at(pieces)[piece] + in_target, step_rows * row_bytes)
                 if leg_steps > 1:  # each step fetches a share of the next leg. Straight below takes half as long again
                     cursor = leg + leg_rows - 1, 0, 0
@@ -123,19 +125,19 @@ def weaving(recipe: Weave) -> Mover:
                 for lane in range(lane_origin, count, lanes):
                     first = min(max(lane, 0), count - lanes)
                     for down in range(leg_steps):
-                        nominal_row = leg + down * step_rows
-                        if down and nominal_row >= rows:
-                            break
-                        row = min(max(nominal_row, 0), rows - step_rows)
-                        here, below = whole + row * pitch, block.row_offsets + row * WORD if folds_rows else pitch
+                        if leg_steps > 1:
+                            nominal_row = leg + down * step_rows
+                            if nominal_row >= rows:
+                                break
+                            row = min(max(nominal_row, 0), rows - step_rows)
+                            here, below = whole + row * pitch, block.row_offsets + row * WORD if folds_rows else pitch
+                            cursor = prefetch_in_order(block, whole, pitch, folds_rows, count * width, share, cursor)
                         aligned = streams and lowest <= (lane if joins and tiled else nominal_row) <= highest
                         if lists_lines:
                             prefetch_share(None, (*reads, turn))
                             if not streams:
                                 prefetch_share(None, (*writes, turn))
                             turn += 1
-                        if leg_steps > 1:
-                            cursor = prefetch_in_order(block, whole, pitch, folds_rows, count * width, share, cursor)
                         where = here, below, first, pieces, count, row, shift
                         weave_step(recipe, (aligned, *where, values, term_step, *distances))
             if relays_sheets:
