@@ -6,9 +6,10 @@ import mmap
 
 import numpy as np
 from every_kernel import KERNELS, LENGTHS, exercise
-from tuned import as_if_large
+from tuned import as_if_large, setting
 
-from unweave.kernels._engine.runtime.pair_walk import UNITS, pair_walker
+from unweave.kernels._call.conversion import Conversion
+from unweave.kernels._engine.runtime.pair_walk import NOTHING, UNITS, pair_tables, pair_walker
 
 PROT_NONE, PAGE = 0, mmap.PAGESIZE
 mprotect = ctypes.CDLL(None).mprotect
@@ -34,9 +35,16 @@ def sweep(names=KERNELS):
 
 
 def sweep_pairs():
-    for width, at_end, step in itertools.product(LENGTHS, (False, True), (1, -1)):
-        source, target = (guarded(15 * width, at_end).reshape(3, 5, width) for _ in range(2))
-        source.fill(1)
-        for unit in range(UNITS):
-            pair_walker().call((), 0, unit, unit + 1, (source[::step],), (target[:, ::step],))
-        assert target.all()
+    """Stored and streamed, as they are and then picked and widened."""
+    widening = Conversion(np.dtype("f4"), ("scale",)).cast(np.dtype("u1"))
+    for width, at_end, step, cast in itertools.product(LENGTHS, (False, True), (1, -1), (None, widening)):
+        dtype = np.dtype("f4" if cast else "u1")
+        source = guarded(15 * width, at_end).reshape(3, 5, width)
+        target = guarded(15 * width * dtype.itemsize, at_end).view(dtype).reshape(3, 5, width)
+        picks, values = guarded(5 * 8, at_end).view(np.intp), guarded(4, at_end).view("f4")
+        source[...], picks[...], values[...] = 1, [4, 0, 2, 2, 4], 3
+        tables = pair_tables(cast, 1, setting(0, cache=0 if step < 0 else 1 << 30)).arrays
+        sources = (source[::step], picks, values) if cast else (source[::step], NOTHING, NOTHING)
+        for start, stop in itertools.pairwise([*range(40), 700, UNITS - 1, UNITS]):
+            pair_walker().call(tables, 0, start, stop, sources, (target[:, ::step],))
+        assert (target == (3 if cast else 1)).all()
