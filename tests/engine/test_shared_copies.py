@@ -169,3 +169,11 @@ def test_results_beyond_the_cache_are_shared_too_but_a_kept_piece_holds_little_e
             assert np.array_equal(kernels.copy(x[:rows, 1:]), x[:rows, 1:])
             assert kernels.unpack(x[:rows])[0].base.nbytes <= 32 << 20
     assert shared == [1]
+
+
+def test_larger_ones_are_planned(shared):
+    x = np.zeros((70, 1 << 20), "u1")
+    with by_shortcuts():
+        for extra in range(3):
+            kernels.copy(x[extra:, 1:])
+    assert not shared

@@ -345,6 +345,7 @@ KERNELS = {
     "tiles-padded": (pieces("V12", 19), TILES, lambda plan: plan.width == 12),
     "tiles-cached": (cached(pieces("u1", 35)), TILES, lambda plan: not plan.streams),
     "tiles-cached-pixels": (cached(pieces("V3", 19)), TILES, lambda plan: not plan.streams),
+    "tiles-pixels": (pieces("V3", 19), TILES, lambda plan: plan.width == 3),
     "tiles-chunks": (as_on_zen_3(pieces("V3", 19)), TILES, lambda plan: plan.recipe.loads_chunks),
     "tiles-halved": (halved(view("u4", (37,), lambda x: x.T)), TILES, lambda plan: plan.recipe.rows == 8),
     "tiles-cached-chunks": (cached(pieces("V5", 19)), TILES, lambda plan: plan.width == 5),

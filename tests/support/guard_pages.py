@@ -45,6 +45,6 @@ def sweep_pairs():
         source[...], picks[...], values[...] = 1, [4, 0, 2, 2, 4], 3
         tables = pair_tables(cast, 1, setting(0, cache=0 if step < 0 else 1 << 30)).arrays
         sources = (source[::step], picks, values) if cast else (source[::step], NOTHING, NOTHING)
-        for start, stop in itertools.pairwise([*range(40), 700, UNITS - 1, UNITS]):
-            pair_walker().call(tables, 0, start, stop, sources, (target[:, ::step],))
+        for unit in range(UNITS):
+            pair_walker().call(tables, 0, unit, unit + 1, sources, (target[:, ::step],))
         assert (target == (3 if cast else 1)).all()
