@@ -9,7 +9,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from ..codegen import jit
 from ..codegen.pointers import OBJECT, STACK_BYTES, WORD, address_of, stack_scratch, words_at
-from .headers import HEADER_OFFSET, ITEMS_OFFSET, ITEMSIZE_OFFSET, LENGTH_OFFSET, address, header_at
+from .headers import address, header_of, itemsize_of, length_of
 
 FEW_ARRAYS = STACK_BYTES // (2 * WORD)  # these are compared in pairs
 
@@ -30,15 +30,15 @@ def bounds(arrays: tuple) -> np.ndarray:
 
 def _measure(sources: int, targets: int, table: int) -> bool:
     sides = address_of(sources), address_of(targets)
-    inputs = words_at(sides[0] + LENGTH_OFFSET)[0]
-    count = inputs + words_at(sides[1] + LENGTH_OFFSET)[0]
+    inputs = length_of(sides[0])
+    count = inputs + length_of(sides[1])
     if not table and count > FEW_ARRAYS:
         return False
     found = words_at(table or stack_scratch())
     for index in range(count):
-        side = np.intp(index >= inputs)
-        header = header_at(words_at(sides[side] + ITEMS_OFFSET)[index - side * inputs] + HEADER_OFFSET)
-        low, high = header.data, header.data + words_at(header.dtype + ITEMSIZE_OFFSET)[0]
+        side = 1 if index >= inputs else 0
+        header = header_of(sides[side], index - side * inputs)
+        low, high = header.data, header.data + itemsize_of(header)
         filled = low < high
         for dim in range(header.ndim):
             length = words_at(header.shape)[dim]

@@ -5,11 +5,12 @@ In Python, `array.ctypes.data` alone takes a microsecond: as long as copying 40 
 
 import ctypes
 import platform
+from typing import Any
 
 import numpy as np
 
 from ..codegen import jit
-from ..codegen.pointers import WORD, viewer
+from ..codegen.pointers import WORD, viewer, words_at
 
 HEADER = np.dtype(
     [
@@ -30,6 +31,40 @@ _word_at = ctypes.c_ssize_t.from_address
 
 def address(array: np.ndarray) -> int:
     return _word_at(id(array) + HEADER_OFFSET).value if jit.ENABLED else array.ctypes.data
+
+
+@jit.helper
+def length_of(items: int) -> int:
+    """Of the tuple at that address."""
+    return words_at(items + LENGTH_OFFSET)[0]
+
+
+@jit.helper
+def item_of(items: int, index: int) -> int:
+    return words_at(items + ITEMS_OFFSET)[index]
+
+
+@jit.helper
+def header_of(arrays: int, index: int) -> Any:
+    return header_at(item_of(arrays, index) + HEADER_OFFSET)
+
+
+@jit.helper
+def type_of(value: int) -> int:
+    return words_at(value + TYPE_OFFSET)[0]
+
+
+@jit.helper
+def itemsize_of(header: Any) -> int:
+    return words_at(header.dtype + ITEMSIZE_OFFSET)[0]
+
+
+@jit.helper
+def size_of(header: Any) -> int:
+    size = 1
+    for dim in range(header.ndim):
+        size *= words_at(header.shape)[dim]
+    return size
 
 
 def check_layouts() -> None:

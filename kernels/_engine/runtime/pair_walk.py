@@ -12,7 +12,7 @@ from ..codegen.structs import BLOCK, RUN_BYTES, SHEET_BYTES, block_at, run_at
 from ..plan.blocks import memcpy_from
 from ..plan.moves import Setting
 from ..plan.recipes import INLINE_BELOW, Cast, LongRuns, ShortRuns
-from .headers import HEADER_OFFSET, ITEMS_OFFSET, ITEMSIZE_OFFSET, LENGTH_OFFSET, header_at
+from .headers import header_of, itemsize_of, length_of, size_of
 from .walk import SIGNATURE, Tables
 
 PAIRS = record("mover picked_axis value_size stream_from memcpy_from")
@@ -44,40 +44,22 @@ def pair_tables(cast: Cast | None, picked_axis: int, setting: Setting) -> Tables
 
 def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets: int) -> None:
     """Do units `start` to `stop` of all the targets' elements."""
-    pairs, count = pairs_at(_item(address_of(tables), 0).data), words_at(address_of(targets) + LENGTH_OFFSET)[0]
-    picks, values = _item(address_of(sources), count), _item(address_of(sources), count + 1)
-    picked_axis = pairs.picked_axis if _size(picks) else -1
+    pairs, count = pairs_at(header_of(address_of(tables), 0).data), length_of(address_of(targets))
+    picks, values = header_of(address_of(sources), count), header_of(address_of(sources), count + 1)
+    picked_axis = pairs.picked_axis if size_of(picks) else -1
     block, total = _lone_run_block(stack_scratch(), pairs, values.data), 0
     for index in range(count):
-        total += _size(_item(address_of(targets), index))
-    block.streams = total * _itemsize(_item(address_of(targets), 0)) >= pairs.stream_from
+        total += size_of(header_of(address_of(targets), index))
+    block.streams = total * itemsize_of(header_of(address_of(targets), 0)) >= pairs.stream_from
     first, end = total * start // UNITS, total * stop // UNITS
     for index in range(count):
-        source, target = _item(address_of(sources), index), _item(address_of(targets), index)
-        size = _size(target)
+        source, target = header_of(address_of(sources), index), header_of(address_of(targets), index)
+        size = size_of(target)
         part = first if first > 0 else 0, end if end < size else size
         _move_part(pairs.mover, block, source, target, picked_axis, picks.data, *part)
         first, end = first - size, end - size
     if block.streams:
         fence()
-
-
-@helper
-def _item(arrays: int, index: int) -> Any:
-    return header_at(words_at(arrays + ITEMS_OFFSET)[index] + HEADER_OFFSET)
-
-
-@helper
-def _itemsize(array: Any) -> int:
-    return words_at(array.dtype + ITEMSIZE_OFFSET)[0]
-
-
-@helper
-def _size(array: Any) -> int:
-    size = 1
-    for dim in range(array.ndim):
-        size *= words_at(array.shape)[dim]
-    return size
 
 
 @helper
@@ -97,7 +79,7 @@ def _lone_run_block(scratch: int, pairs: Any, values: int) -> Any:
 def _move_part(code: int, block: Any, source: Any, target: Any, picked: int, picks: int, at: int, end: int) -> None:
     """Elements `at` to `end`, counted in row-major order. A row is the innermost axis that is not part of the runs."""
     shape, source_steps, target_steps = words_at(target.shape), words_at(source.strides), words_at(target.strides)
-    read, written = _itemsize(source), _itemsize(target)
+    read, written = itemsize_of(source), itemsize_of(target)
     run, length, inner = run_at(block.runs), 1, target.ndim - 1
     while inner > picked:
         if shape[inner] > 1 and (source_steps[inner] != length * read or target_steps[inner] != length * written):

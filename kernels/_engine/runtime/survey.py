@@ -11,16 +11,7 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from ..codegen import jit
 from ..codegen.pointers import OBJECT, WORD, address_of, object_at, stack_scratch, viewer, words_at
 from ..plan.recipes import LINE
-from .headers import (
-    C_CONTIGUOUS,
-    HEADER_OFFSET,
-    ITEMS_OFFSET,
-    LENGTH_OFFSET,
-    TYPE_OFFSET,
-    WRITEABLE,
-    address,
-    header_at,
-)
+from .headers import C_CONTIGUOUS, WRITEABLE, address, header_of, item_of, length_of, size_of, type_of
 
 # A signature is these words:  flags, gist | count, rows, width of sources | the same of targets | rows | arguments
 # A row is an array's rank, whether it is read-only, its shape and its strides. Arrays that are all alike share one.
@@ -85,15 +76,15 @@ def signer() -> Callable[[tuple, tuple, tuple], bytes]:
 
 
 def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
-    constants, given, scratch = address_of(known) + ITEMS_OFFSET, address_of(arguments), stack_scratch()
+    constants, given, scratch = address_of(known), address_of(arguments), stack_scratch()
     sides, head, listed = (address_of(sources), address_of(targets)), words_at(scratch), scratch + FIRST_ROW * WORD
     flags, size = 0, FIRST_ROW
     for side in range(2):
-        flags |= _compare(sides[side], side, words_at(constants)[NDARRAY], scratch + (1 + 3 * side) * WORD)
+        flags |= _compare(sides[side], side, item_of(constants, NDARRAY), scratch + (1 + 3 * side) * WORD)
         size += head[2 + 3 * side] * head[3 + 3 * side]
     if flags & NOT_ARRAYS:
-        _hold(words_at(constants)[REFUSAL])
-        return object_at(words_at(constants)[REFUSAL])
+        _hold(item_of(constants, REFUSAL))
+        return object_at(item_of(constants, REFUSAL))
     size += _list_arguments(given, constants, listed)
     signature = _new_bytes(0, size * WORD)
     if signature:  # or else Python has set a MemoryError
@@ -111,12 +102,12 @@ def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
 @jit.helper
 def _compare(arrays: int, are_targets: int, ndarray: int, sizes: int) -> int:
     """Write the count, rows and width of a tuple of arrays to `sizes`, and return their flags."""
-    items, count = words_at(arrays + ITEMS_OFFSET), words_at(arrays + LENGTH_OFFSET)[0]
+    count = length_of(arrays)
     flags, rank, unlike = 0, 0, False
     for index in range(count):
-        if words_at(items[index] + TYPE_OFFSET)[0] != ndarray:
+        if type_of(item_of(arrays, index)) != ndarray:
             return NOT_ARRAYS
-        header, first = header_at(items[index] + HEADER_OFFSET), header_at(items[0] + HEADER_OFFSET)
+        header, first = header_of(arrays, index), header_of(arrays, 0)
         flags |= MIXED_DTYPES * (header.dtype != first.dtype) | NOT_CONTIGUOUS * (not header.flags & C_CONTIGUOUS)
         flags |= MISALIGNED * are_targets * ((header.data - first.data * (count > 1)) % LINE != 0)
         rank = header.ndim if header.ndim > rank else rank
@@ -130,17 +121,15 @@ def _compare(arrays: int, are_targets: int, ndarray: int, sizes: int) -> int:
 
 @jit.helper
 def _gist(arrays: int) -> int:
-    items, count = words_at(arrays + ITEMS_OFFSET), words_at(arrays + LENGTH_OFFSET)[0]
+    count = length_of(arrays)
     gist, total, most, largest = 0, 0, -1, 0
     for index in range(count):
-        header, size = header_at(items[index] + HEADER_OFFSET), 1
-        for dim in range(header.ndim):
-            size *= words_at(header.shape)[dim]
+        size = size_of(header_of(arrays, index))
         total += size
         if size > most:
-            most, largest = size, items[index]
+            most, largest = size, index
     if count:
-        header, long = header_at(largest + HEADER_OFFSET), LONG if count == 1 else LONG_AMONG_MANY
+        header, long = header_of(arrays, largest), LONG if count == 1 else LONG_AMONG_MANY
         for dim in range(header.ndim):
             length, stride = words_at(header.shape)[dim], words_at(header.strides)[dim]
             stride = (stride if -long < stride < long else long + (stride >= LONG_ROW)) * (length > 1)
@@ -152,7 +141,7 @@ def _gist(arrays: int) -> int:
 def _note_rows(arrays: int, are_targets: int, rows: int, width: int, start: int) -> int:
     """Returns where they end."""
     for index in range(rows):
-        header = header_at(words_at(arrays + ITEMS_OFFSET)[index] + HEADER_OFFSET)
+        header = header_of(arrays, index)
         row = words_at(start + index * width * WORD)
         row[0], row[1] = header.ndim, are_targets * (not header.flags & WRITEABLE)
         for dim in range(header.ndim):
@@ -165,34 +154,34 @@ def _note_rows(arrays: int, are_targets: int, rows: int, width: int, start: int)
 def _list_arguments(arguments: int, constants: int, listed: int) -> int:
     """Hold each list or tuple as a tuple in `listed`, with 0 for the others. Returns the words that all take."""
     size = 0
-    for index in range(words_at(arguments + LENGTH_OFFSET)[0]):
-        argument = words_at(arguments + ITEMS_OFFSET)[index]
-        kind = words_at(argument + TYPE_OFFSET)[0]
-        is_list = (kind == words_at(constants)[LIST]) | (kind == words_at(constants)[TUPLE])
+    for index in range(length_of(arguments)):
+        argument = item_of(arguments, index)
+        kind = type_of(argument)
+        is_list = (kind == item_of(constants, LIST)) | (kind == item_of(constants, TUPLE))
         items = words_at(listed)[index] = _as_tuple(argument) if is_list else 0
-        size += 2 + 2 * words_at(items + LENGTH_OFFSET)[0] if items else 2
+        size += 2 + 2 * length_of(items) if items else 2
     return size
 
 
 @jit.helper
 def _note_arguments(arguments: int, constants: int, listed: int, at: int) -> int:
     """Let go of the tuples in `listed`, and return the flags."""
-    kinds, overflow, flags = words_at(constants), stack_scratch(), 0
-    for index in range(words_at(arguments + LENGTH_OFFSET)[0]):
+    overflow, flags = stack_scratch(), 0
+    for index in range(length_of(arguments)):
         items = words_at(listed)[index]
-        length = words_at(items + LENGTH_OFFSET)[0] if items else 0
+        length = length_of(items) if items else 0
         for place in range(-1, length):
-            item = words_at(arguments + ITEMS_OFFSET)[index] if place < 0 else words_at(items + ITEMS_OFFSET)[place]
-            kind = words_at(at)[0] = words_at(item + TYPE_OFFSET)[0]
-            if (kind == kinds[INT]) | (kind == kinds[BOOL]):
+            item = item_of(arguments, index) if place < 0 else item_of(items, place)
+            kind = words_at(at)[0] = type_of(item)
+            if (kind == item_of(constants, INT)) | (kind == item_of(constants, BOOL)):
                 words_at(overflow)[0] = 0
                 words_at(at)[1] = _integer(item, overflow)
                 flags |= OTHER_ARGUMENTS * (words_at(overflow)[0] != 0)
-            elif kind == kinds[FLOAT]:
+            elif kind == item_of(constants, FLOAT):
                 _doubles_at(at)[1] = _real(item)
             elif (place < 0) & (items != 0):
                 words_at(at)[1] = length
-            elif kind != kinds[NONE]:
+            elif kind != item_of(constants, NONE):
                 flags |= OTHER_ARGUMENTS
             at += 2 * WORD
         _drop(items)

@@ -12,7 +12,7 @@ from ..codegen.structs import BLOCK, NOWHERE, RUN_BYTES, block_at, run_at
 from ..plan.blocks import Loop
 from ..plan.recipes import LINE
 from ..plan.transfers import PLACE, SKIPPED
-from .headers import HEADER_OFFSET, ITEMS_OFFSET, header_at
+from .headers import header_of
 
 # A program's work is `units` equal parts, each a like share of every task. If `banded`, they are done one by one,
 # and a task does each block from all of its origins before the next.
@@ -43,10 +43,10 @@ class Tables(NamedTuple):
 
 def walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets: int) -> None:
     """Do units `start` to `stop`. All three objects are tuples of arrays, and the first of `tables` is the PROGRAM."""
-    program = program_at(header_at(words_at(address_of(tables) + ITEMS_OFFSET)[0] + HEADER_OFFSET).data)
+    program = program_at(header_of(address_of(tables), 0).data)
     scratch = scratch or stack_scratch()
     block, spot = block_at(scratch), spot_at(scratch + BLOCK_HEAD)
-    spot.sources, spot.targets = address_of(sources) + ITEMS_OFFSET, address_of(targets) + ITEMS_OFFSET
+    spot.sources, spot.targets = address_of(sources), address_of(targets)
     block.runs, streamed = scratch + HEAD_BYTES, 0
     units, stride = program.units, 1 if program.banded else stop - start
     for turn in range((stop - start) // stride * program.count):
@@ -104,15 +104,10 @@ def _look_to_next_origin(task: Any, number: int, banded: int, spot: Any, block: 
     if banded and following:
         block.next_source = block.next_target = 0
     here, there = place_at(task.origins + number * PLACE_BYTES), place_at(task.origins + following * PLACE_BYTES)
-    block.next_source += _data(spot.sources, there.source) + there.source_offset
-    block.next_source -= _data(spot.sources, here.source) + here.source_offset
-    block.next_target += _data(spot.targets, there.target) + there.target_offset
-    block.next_target -= _data(spot.targets, here.target) + here.target_offset
-
-
-@helper
-def _data(arrays: int, number: int) -> int:
-    return header_at(words_at(arrays)[number] + HEADER_OFFSET).data
+    block.next_source += header_of(spot.sources, there.source).data + there.source_offset
+    block.next_source -= header_of(spot.sources, here.source).data + here.source_offset
+    block.next_target += header_of(spot.targets, there.target).data + there.target_offset
+    block.next_target -= header_of(spot.targets, here.target).data + here.target_offset
 
 
 @helper
@@ -138,8 +133,8 @@ def _list_runs(task: Any, job: Any, origin: Any, spot: Any, block: Any) -> None:
             source += done
             target += done // job.source_size * job.target_size
             values += done // job.source_size * job.value_size
-        source += _data(spot.sources, reads) + origin.source_offset
-        target += _data(spot.targets, writes) + origin.target_offset
+        source += header_of(spot.sources, reads).data + origin.source_offset
+        target += header_of(spot.targets, writes).data + origin.target_offset
         run.source = source + spot.source * in_times
         run.target = NOWHERE if skipped else target + spot.target * out_times
         words_at(block.pieces)[index] = run.source if job.joins else run.target
