@@ -12,8 +12,9 @@ from oracle import assert_same, converted, pieces_of, random_array
 from tuned import as_if_large, as_shipped, generally, plans
 
 from unweave import kernels
-from unweave.kernels._call import cache, lowering
+from unweave.kernels._call import cache, keys, lowering
 from unweave.kernels._engine.codegen import movers
+from unweave.kernels._engine.runtime.argument_notes import MOST_ARRAY_BYTES
 
 X = np.arange(12.0).reshape(4, 3)
 
@@ -70,6 +71,29 @@ def test_values_that_change_in_place_are_seen(kind):
     for step in range(3):
         mean[1], indices[0] = step, step
         assert_same(kernels.unpack(X, 1, indices=indices, mean=mean), pieces_of(X[:, indices] - mean, 1))
+
+
+def test_arrays_of_values_with_the_same_bytes():
+    x, stored = np.arange(16.0).reshape(4, 4), np.arange(1, 9, dtype="u4") | 0x8000_0080
+    row, views = stored[:4], [stored[::2], stored[3::-1], np.broadcast_to(stored[:1], 4), stored[:1], stored[0, ...]]
+    for mean in (row, row.view("i4"), row.view("f4"), row.view(">u4"), row[:, None], row[None], *views):
+        assert_same(kernels.copy(x, mean=mean), x - mean)
+
+
+@pytest.mark.parametrize("count", [3, MOST_ARRAY_BYTES, MOST_ARRAY_BYTES + 1])
+def test_the_last_byte_of_an_array_of_values_counts(count):
+    x, mean = np.ones(count), np.zeros(count, "u1")
+    for last in range(3):
+        mean[-1] = last
+        assert_same(kernels.copy(x, mean=mean), x - mean)
+
+
+def test_a_repeat_with_small_arrays_of_values_needs_no_look_from_python(monkeypatch):
+    options = {"indices": np.array([2, 0]), "mean": np.float32([1, 2])}
+    kernels.unpack(X, 1, **options)
+    monkeypatch.setattr(keys, "frozen", None)
+    monkeypatch.setattr(cache.Function, "request", None)
+    assert_same(kernels.unpack(X, 1, **options), [X[:, 2] - 1, X[:, 0] - 2])
 
 
 def test_zeros_of_either_sign():

@@ -3,8 +3,9 @@ import pytest
 from unweave.kernels._engine.runtime import headers
 
 
-@pytest.mark.parametrize("name", ["HEADER_OFFSET", "TYPE_OFFSET", "ITEMS_OFFSET", "LENGTH_OFFSET", "ITEMSIZE_OFFSET"])
-def test_an_unknown_layout_fails_clearly(monkeypatch, name):
+@pytest.mark.parametrize("part", ["HEADER", "TYPE", "ITEMS", "LENGTH", "KIND", "ITEMSIZE"])
+def test_an_unknown_layout_fails_clearly(monkeypatch, part):
+    name = f"{part}_OFFSET"
     headers.check_layouts()
     monkeypatch.setattr(headers, name, getattr(headers, name) - 8)
     with pytest.raises(RuntimeError, match="NUMBA_DISABLE_JIT"):

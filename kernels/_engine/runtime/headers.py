@@ -5,6 +5,7 @@ In Python, `array.ctypes.data` alone takes a microsecond: as long as copying 40 
 
 import ctypes
 import platform
+import struct
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ header_at = viewer(HEADER)
 # Bytes into an object.
 TYPE_OFFSET, HEADER_OFFSET = object.__basicsize__ - WORD, object.__basicsize__
 LENGTH_OFFSET, ITEMS_OFFSET = object.__basicsize__, tuple.__basicsize__
-ITEMSIZE_OFFSET = object.__basicsize__ + WORD + 16  # in a dtype
+KIND_OFFSET = object.__basicsize__ + WORD  # in a dtype, of eight bytes: kind, letter, byte order, one unused, number
+ITEMSIZE_OFFSET = KIND_OFFSET + 16
 C_CONTIGUOUS, WRITEABLE = 0x1, 0x400
 
 _word_at = ctypes.c_ssize_t.from_address
@@ -78,7 +80,7 @@ def check_layouts() -> None:
 def _layouts_are_known() -> bool:
     """No pointer is followed until the fields around it have proved right."""
     probe = np.empty((3, 5), "V7")[:, ::2]
-    pair = (None, probe)
+    pair, swapped = (None, probe), np.dtype("u2").newbyteorder()
     header = np.frombuffer(ctypes.string_at(id(probe) + HEADER_OFFSET, HEADER.itemsize), HEADER)[0]
 
     def words(start: int, count: int = 1) -> tuple[int, ...]:
@@ -89,6 +91,8 @@ def _layouts_are_known() -> bool:
         and (header["base"], header["dtype"]) == (id(probe.base), id(probe.dtype))
         and (words(header["shape"], 2), words(header["strides"], 2)) == (probe.shape, probe.strides)
         and words(id(probe.dtype) + ITEMSIZE_OFFSET) == (probe.itemsize,)
+        and struct.unpack("3sxi", ctypes.string_at(id(swapped) + KIND_OFFSET, 8))
+        == (f"uH{swapped.byteorder}".encode(), swapped.num)
         and words(id(probe) + TYPE_OFFSET) == (id(np.ndarray),)
         and words(id(pair) + LENGTH_OFFSET) + words(id(pair) + ITEMS_OFFSET, 2) == (2, id(None), id(probe))
     )

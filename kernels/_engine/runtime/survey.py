@@ -9,13 +9,13 @@ from numba import types
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from ..codegen import jit
-from ..codegen.pointers import OBJECT, WORD, address_of, object_at, stack_scratch, viewer, words_at
+from ..codegen.pointers import OBJECT, WORD, address_of, object_at, stack_scratch, words_at
 from ..plan.recipes import LINE
+from . import argument_notes
 from .headers import C_CONTIGUOUS, WRITEABLE, address, header_of, item_of, length_of, size_of, type_of
 
 # A signature is these words:  flags, gist | count, rows, width of sources | the same of targets | rows | arguments
 # A row is an array's rank, whether it is read-only, its shape and its strides. Arrays that are all alike share one.
-# An argument is its type and its value, or for a list or tuple its type, its length, and then each item in that way.
 # The gist takes the seven bytes after the flags. It is a hash of what NumPy's speed depends on: the short axes and
 # strides of each side's largest array, and about how many arrays and elements there are.
 NOT_ARRAYS, OTHER_ARGUMENTS, MIXED_DTYPES, MISALIGNED, NOT_CONTIGUOUS = 1, 2, 4, 8, 16
@@ -24,17 +24,12 @@ GIST, MIXER = slice(1, WORD), 1_000_003
 LONG, LONG_AMONG_MANY = 64, 8  # lengths and strides from which all count as one
 LONG_ROW = 1 << 10  # but for strides from here, which may hold a long run
 NO_SIGNATURE = bytes([NOT_ARRAYS])
-KNOWN = (NO_SIGNATURE, np.ndarray, int, float, bool, type(None), list, tuple)
-REFUSAL, NDARRAY, INT, FLOAT, BOOL, NONE, LIST, TUPLE = range(len(KNOWN))
+KNOWN = (*argument_notes.TYPES, NO_SIGNATURE)
+NDARRAY, REFUSAL = argument_notes.NDARRAY, len(KNOWN) - 1
 
 _new_bytes = types.ExternalFunction("PyBytes_FromStringAndSize", types.intp(types.intp, types.intp))
 _contents = types.ExternalFunction("PyBytes_AsString", types.intp(types.intp))
-_integer = types.ExternalFunction("PyLong_AsLongLongAndOverflow", types.int64(types.intp, types.intp))
-_real = types.ExternalFunction("PyFloat_AsDouble", types.float64(types.intp))
-_as_tuple = types.ExternalFunction("PySequence_Tuple", types.intp(types.intp))
-_drop = types.ExternalFunction("Py_DecRef", types.none(types.intp))
 _hold = types.ExternalFunction("Py_IncRef", types.none(types.intp))
-_doubles_at = viewer(np.float64)
 
 
 class Group(NamedTuple):
@@ -70,7 +65,7 @@ def group(arrays: tuple, as_targets: bool = False) -> Group:
 def signer() -> Callable[[tuple, tuple, tuple], bytes]:
     """`sign(sources, targets, arguments)` is equal for two calls only if their layouts and plain arguments are.
 
-    Its first byte has the flags. They tell when the dtypes, or arguments that are not Python's numbers, need a look.
+    Its first byte has the flags. They tell when the dtypes, or arguments that it leaves out, need a look.
     """
     return functools.partial(jit.njit_once(_sign, OBJECT(*[OBJECT] * 4), nogil=False).call, KNOWN)
 
@@ -85,7 +80,7 @@ def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
     if flags & NOT_ARRAYS:
         _hold(item_of(constants, REFUSAL))
         return object_at(item_of(constants, REFUSAL))
-    size += _list_arguments(given, constants, listed)
+    size += argument_notes.measure(given, constants, listed)
     signature = _new_bytes(0, size * WORD)
     if signature:  # or else Python has set a MemoryError
         start = _contents(signature)
@@ -95,7 +90,8 @@ def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
         for side in range(2):
             end = _note_rows(sides[side], side, head[2 + 3 * side], head[3 + 3 * side], end)
         gist = _gist(sides[0]) * MIXER + _gist(sides[1])
-        words_at(start)[0] = gist << 8 | flags | _note_arguments(given, constants, listed, end)
+        flags |= 0 if argument_notes.note(given, constants, listed, end) else OTHER_ARGUMENTS
+        words_at(start)[0] = gist << 8 | flags
     return object_at(signature)
 
 
@@ -148,41 +144,3 @@ def _note_rows(arrays: int, are_targets: int, rows: int, width: int, start: int)
             length = row[2 + dim] = words_at(header.shape)[dim]
             row[2 + header.ndim + dim] = words_at(header.strides)[dim] * (length > 1)
     return start + rows * width * WORD
-
-
-@jit.helper
-def _list_arguments(arguments: int, constants: int, listed: int) -> int:
-    """Hold each list or tuple as a tuple in `listed`, with 0 for the others. Returns the words that all take."""
-    size = 0
-    for index in range(length_of(arguments)):
-        argument = item_of(arguments, index)
-        kind = type_of(argument)
-        is_list = (kind == item_of(constants, LIST)) | (kind == item_of(constants, TUPLE))
-        items = words_at(listed)[index] = _as_tuple(argument) if is_list else 0
-        size += 2 + 2 * length_of(items) if items else 2
-    return size
-
-
-@jit.helper
-def _note_arguments(arguments: int, constants: int, listed: int, at: int) -> int:
-    """Let go of the tuples in `listed`, and return the flags."""
-    overflow, flags = stack_scratch(), 0
-    for index in range(length_of(arguments)):
-        items = words_at(listed)[index]
-        length = length_of(items) if items else 0
-        for place in range(-1, length):
-            item = item_of(arguments, index) if place < 0 else item_of(items, place)
-            kind = words_at(at)[0] = type_of(item)
-            if (kind == item_of(constants, INT)) | (kind == item_of(constants, BOOL)):
-                words_at(overflow)[0] = 0
-                words_at(at)[1] = _integer(item, overflow)
-                flags |= OTHER_ARGUMENTS * (words_at(overflow)[0] != 0)
-            elif kind == item_of(constants, FLOAT):
-                _doubles_at(at)[1] = _real(item)
-            elif (place < 0) & (items != 0):
-                words_at(at)[1] = length
-            elif kind != item_of(constants, NONE):
-                flags |= OTHER_ARGUMENTS
-            at += 2 * WORD
-        _drop(items)
-    return flags

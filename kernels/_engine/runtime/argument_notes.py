@@ -1,0 +1,113 @@
+"""The part of a signature that holds the present values of a call's arguments. This code holds the GIL.
+
+a number or None     type, value
+a list or tuple      type, length, and then each item as a number
+a small array        type, dtype, rank, bytes, shape, contents
+anything else        type, 0
+"""
+
+import numpy as np
+from numba import types
+
+from ..codegen.jit import helper
+from ..codegen.pointers import WORD, memcpy, stack_scratch, viewer, words_at
+from .headers import (
+    C_CONTIGUOUS,
+    HEADER_OFFSET,
+    KIND_OFFSET,
+    header_at,
+    item_of,
+    itemsize_of,
+    length_of,
+    size_of,
+    type_of,
+)
+
+TYPES = (np.ndarray, int, float, bool, type(None), list, tuple)
+NDARRAY, INT, FLOAT, BOOL, NONE, LIST, TUPLE = range(len(TYPES))
+MOST_ARRAY_BYTES = 32 << 10  # beside more, a look from Python adds little
+NUMBER_KINDS = tuple(b"iuf")
+ARRAY_HEAD = 4
+
+_integer = types.ExternalFunction("PyLong_AsLongLongAndOverflow", types.int64(types.intp, types.intp))
+_real = types.ExternalFunction("PyFloat_AsDouble", types.float64(types.intp))
+_as_tuple = types.ExternalFunction("PySequence_Tuple", types.intp(types.intp))
+_drop = types.ExternalFunction("Py_DecRef", types.none(types.intp))
+_doubles_at, _bytes_at = viewer(np.float64), viewer(np.uint8)
+
+
+@helper
+def measure(arguments: int, known: int, listed: int) -> int:
+    """The words that their notes take. `known` starts with the TYPES.
+
+    `listed` gets two words for each argument: a tuple of its items or else 0, and the words of its own note.
+    """
+    total = 0
+    for index in range(length_of(arguments)):
+        argument, items, size = item_of(arguments, index), 0, 2
+        kind = type_of(argument)
+        if (kind == item_of(known, LIST)) | (kind == item_of(known, TUPLE)):
+            items = _as_tuple(argument)  # which no other thread can change
+            size += 2 * length_of(items) if items else 0
+        elif kind == item_of(known, NDARRAY):
+            size = _array_words(argument) or size
+        words_at(listed)[2 * index], words_at(listed)[2 * index + 1] = items, size
+        total += size
+    return total
+
+
+@helper
+def note(arguments: int, known: int, listed: int, at: int) -> bool:
+    """Write to zeros at `at`, and let go of the tuples in `listed`. False if the value of any is left out."""
+    is_whole = True
+    for index in range(length_of(arguments)):
+        argument, items, size = item_of(arguments, index), words_at(listed)[2 * index], words_at(listed)[2 * index + 1]
+        if items:
+            words_at(at)[0], words_at(at)[1] = type_of(argument), length_of(items)
+            for place in range(length_of(items)):
+                is_whole &= _note_number(item_of(items, place), known, at + (2 + 2 * place) * WORD)
+            _drop(items)
+        elif size >= ARRAY_HEAD:
+            is_whole &= _note_array(argument, size, at)
+        else:
+            is_whole &= _note_number(argument, known, at)
+        at += size * WORD
+    return is_whole
+
+
+@helper
+def _note_number(value: int, known: int, at: int) -> bool:
+    kind = words_at(at)[0] = type_of(value)
+    if (kind == item_of(known, INT)) | (kind == item_of(known, BOOL)):
+        overflow = stack_scratch()
+        words_at(overflow)[0] = 0
+        words_at(at)[1] = _integer(value, overflow)
+        return words_at(overflow)[0] == 0
+    if kind == item_of(known, FLOAT):
+        _doubles_at(at)[1] = _real(value)
+        return True
+    return kind == item_of(known, NONE)
+
+
+@helper
+def _array_words(array: int) -> int:
+    """0 unless it is a small, contiguous array of numbers."""
+    header = header_at(array + HEADER_OFFSET)
+    size = size_of(header) * itemsize_of(header)
+    has_numbers = _bytes_at(header.dtype + KIND_OFFSET)[0] in NUMBER_KINDS
+    if not (has_numbers and header.flags & C_CONTIGUOUS and size <= MOST_ARRAY_BYTES):
+        return 0
+    return ARRAY_HEAD + header.ndim + (size + WORD - 1) // WORD
+
+
+@helper
+def _note_array(array: int, words: int, at: int) -> bool:
+    """False if another thread has reshaped it since it was measured."""
+    header, head = header_at(array + HEADER_OFFSET), words_at(at)
+    rank, size = header.ndim, size_of(header) * itemsize_of(header)
+    if ARRAY_HEAD + rank + (size + WORD - 1) // WORD != words:
+        return False
+    head[0], head[1], head[2], head[3] = type_of(array), words_at(header.dtype + KIND_OFFSET)[0], rank, size
+    memcpy(at + ARRAY_HEAD * WORD, header.shape, rank * WORD)
+    memcpy(at + (ARRAY_HEAD + rank) * WORD, header.data, size)
+    return True
