@@ -39,7 +39,8 @@ from .shares import board_at, work_at
 SEAT = record("state asleep dismissed bell thread native_id number pad")  # a line each
 STATE, ASLEEP, DISMISSED, SEAT_BYTES = 0, WORD, 2 * WORD, SEAT.itemsize
 EMPTY, IDLE, TAKEN = 0, 2, 1
-SPIN_NS = 50_000  # about what waking from sleep takes
+SPIN_NS = 100_000  # waking from sleep takes half of this, and so can the Python between two calls in a loop
+GIVE_WAY_NS = 1_000_000
 LINGER_US = 200_000  # starting a thread takes under a thousandth of this
 seat_at = viewer(SEAT)
 
@@ -103,7 +104,7 @@ def lead(first_seat: int, waker: int, array: int, threads: int, scratch: int, so
     for seat in seats:
         atomic_replace(seat + STATE, address, IDLE)
         while atomic_read(seat + STATE) == address + TAKEN:
-            if _nanoseconds() - worked > 20 * SPIN_NS:  # it may be waiting for this very core
+            if _nanoseconds() - worked > GIVE_WAY_NS:  # it may be waiting for this very core
                 _give_way()
     alone = (worked - offered) * board.shares // board.own if board.own else 0
     return alone - (_nanoseconds() - start)
