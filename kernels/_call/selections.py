@@ -25,8 +25,16 @@ class Picks(NamedTuple):
     whole: np.ndarray
     axis: int
     indices: np.ndarray
-    shape: Dims
-    dtype: np.dtype
+
+    @property
+    def shape(self) -> Dims:
+        shape = [*self.whole.shape]
+        shape[self.axis] = len(self.indices)
+        return tuple(shape)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.whole.dtype
 
     def taken(self) -> np.ndarray:
         whole, flags = self.whole, self.whole.flags
@@ -48,10 +56,9 @@ def picked(request: Request, x: np.ndarray, indices: Any = None) -> Part | None:
     size = whole.size * max(whole.itemsize, request.dtype.itemsize)
     if indices is None:
         return whole if size <= allocate.SHARED_BYTES else None
-    indices, shape = index_array(indices, "indices"), whole.shape
-    if len(indices) * size > allocate.SHARED_BYTES * shape[axis]:
-        return None
-    return Picks(whole, axis, indices, (*shape[:axis], len(indices), *shape[axis + 1 :]), whole.dtype)
+    shape = whole.shape
+    indices = index_array(indices, "indices", shape, axis)
+    return Picks(whole, axis, indices) if len(indices) * size <= allocate.SHARED_BYTES * shape[axis] else None
 
 
 class Copier(Protocol):

@@ -44,6 +44,8 @@ def test_a_repeat_is_not_described_again():
         ({"indices": [1, 0]}, {"indices": [1.0, 0.0]}, TypeError),
         ({"indices": np.uint8([1, 0])}, {"indices": np.array([True, False])}, TypeError),
         ({"indices": [np.int8(1)]}, {"indices": [np.int8(9)]}, IndexError),
+        ({"indices": [np.int64(1)]}, {"indices": [np.int64(9)]}, IndexError),
+        ({"axis": np.int64(1)}, {"axis": np.float64(1)}, TypeError),
         ({"parallel": False}, {"parallel": 0}, TypeError),
         ({"mean": np.ones(4)}, {"mean": np.ma.ones(4)}, TypeError),
         ({"mean": np.ones(4)}, {"mean": np.ones((4, 1))}, ValueError),
@@ -88,8 +90,8 @@ def test_the_last_byte_of_an_array_of_values_counts(count):
         assert_same(kernels.copy(x, mean=mean), x - mean)
 
 
-def test_a_repeat_with_small_arrays_of_values_needs_no_look_from_python(monkeypatch):
-    options = {"indices": np.array([2, 0]), "mean": np.float32([1, 2])}
+def test_a_repeat_with_numpys_numbers_and_small_arrays_needs_no_look_from_python(monkeypatch):
+    options = {"indices": np.array([2, 0]), "mean": np.float32([1, 2]), "scale": np.float32(1), "num": np.int64(3)}
     kernels.unpack(X, 1, **options)
     monkeypatch.setattr(keys, "frozen", None)
     monkeypatch.setattr(cache.Function, "request", None)
@@ -97,8 +99,13 @@ def test_a_repeat_with_small_arrays_of_values_needs_no_look_from_python(monkeypa
 
 
 def test_zeros_of_either_sign():
-    for std in (0.0, -0.0, [0.0], [-0.0], np.float32(0), -np.float32(0)):
+    for std in (0.0, -0.0, [0.0], [-0.0], np.float32(0), -np.float32(0), np.float64(0), -np.float64(0)):
         assert_same(kernels.copy(X, std=std), converted(X, "f8", std=std))
+
+
+def test_an_index_beyond_a_word_is_told_the_range():
+    with pytest.raises(IndexError, match=f"indices has {-1 << 70}; expected -4 to 3 on axis 0"):
+        kernels.unpack(X, indices=[0, -1 << 70])
 
 
 def test_indices_that_a_look_would_use_up():

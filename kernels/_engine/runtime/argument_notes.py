@@ -23,8 +23,10 @@ from .headers import (
     type_of,
 )
 
-TYPES = (np.ndarray, int, float, bool, type(None), list, tuple)
-NDARRAY, INT, FLOAT, BOOL, NONE, LIST, TUPLE = range(len(TYPES))
+INTEGERS, REALS = (int, bool, np.int64), (float, np.float64, np.float32)
+TYPES = (np.ndarray, list, tuple, type(None), *INTEGERS, *REALS)
+NDARRAY, LIST, TUPLE, NONE, FIRST_INTEGER = range(5)
+FIRST_REAL, END = FIRST_INTEGER + len(INTEGERS), len(TYPES)
 MOST_ARRAY_BYTES = 32 << 10  # beside more, a look from Python adds little
 NUMBER_KINDS = tuple(b"iuf")
 ARRAY_HEAD = 4
@@ -78,15 +80,25 @@ def note(arguments: int, known: int, listed: int, at: int) -> bool:
 @helper
 def _note_number(value: int, known: int, at: int) -> bool:
     kind = words_at(at)[0] = type_of(value)
-    if (kind == item_of(known, INT)) | (kind == item_of(known, BOOL)):
+    if kind == item_of(known, NONE):
+        return True
+    if _is_among(kind, known, FIRST_INTEGER, FIRST_REAL):
         overflow = stack_scratch()
         words_at(overflow)[0] = 0
         words_at(at)[1] = _integer(value, overflow)
         return words_at(overflow)[0] == 0
-    if kind == item_of(known, FLOAT):
+    is_real = _is_among(kind, known, FIRST_REAL, END)
+    if is_real:
         _doubles_at(at)[1] = _real(value)
-        return True
-    return kind == item_of(known, NONE)
+    return is_real
+
+
+@helper
+def _is_among(kind: int, known: int, start: int, stop: int) -> bool:
+    found = False
+    for index in range(start, stop):
+        found |= kind == item_of(known, index)
+    return found
 
 
 @helper
