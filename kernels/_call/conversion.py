@@ -1,5 +1,6 @@
 """`(x * scale + offset - mean) / std`: in which types it is worked, and NumPy's way of doing it."""
 
+import array
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from .._engine.plan.recipes import DOUBLE, HALF, Cast, Number
 
 OPERATIONS = {"scale": np.multiply, "offset": np.add, "mean": np.subtract, "std": np.divide}
 CHUNK = 1 << 14  # elements that NumPy converts at a time
+EXACT_AS_DOUBLES = {float, np.float32, np.float64}
 KINDS = {"b": "bool", "u": "unsigned", "i": "signed", "f": "float"}
 
 
@@ -81,10 +83,13 @@ def convert_in_place(source: np.ndarray, target: np.ndarray, numbers: tuple) -> 
     return target
 
 
-@np.errstate(all="ignore")
 def operands(numbers: tuple, working: np.dtype) -> np.ndarray:
-    """Those that are not None."""
-    return np.array(_operands(numbers, working))
+    """Those that are not None, in float32 or float64."""
+    given = [number for number in numbers if number is not None]
+    if EXACT_AS_DOUBLES.issuperset(map(type, given)):  # it cannot warn, and so takes a third of the time
+        return np.frombuffer(array.array(working.char, given), working)
+    with np.errstate(all="ignore"):
+        return np.array(_operands(numbers, working))
 
 
 def _operands(numbers: tuple, working: np.dtype) -> list[np.ndarray]:

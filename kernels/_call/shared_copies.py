@@ -9,7 +9,7 @@ import numpy as np
 
 from .._engine.plan import tuning
 from .._engine.runtime import schedule
-from .._engine.runtime.pair_walk import NOTHING, pair_tables
+from .._engine.runtime.pair_walk import pair_tables
 from .._engine.runtime.program import setting_for
 from .._engine.runtime.schedule import Parallel, Runner
 from .arguments import from_the_front
@@ -55,12 +55,11 @@ class _OnThreads:
         return targets
 
     def fill(self, parts: Sequence[Part], targets: tuple[np.ndarray, ...], numbers: tuple) -> None:
-        picks = values = NOTHING
         if isinstance(first := parts[0], Picks):
-            parts, picks = (first.whole,), from_the_front(first.indices, "indices", first.whole.shape, first.axis)
+            parts = first.whole, from_the_front(first.indices, "indices", first.whole.shape, first.axis)
         if self._conversion and self._conversion.terms:
-            values = operands(numbers, self._conversion.dtype)
-        self._run((*parts, picks, values), targets)
+            parts = *parts, operands(numbers, self._conversion.dtype)
+        self._run(tuple(parts), targets)
 
 
 class _Joiner:
@@ -86,5 +85,5 @@ class _Joiner:
             start = end
         if whole.shape[axis] != start:
             return None
-        self._run((*views, NOTHING, NOTHING), tuple(parts))
+        self._run(tuple(views), tuple(parts))
         return whole

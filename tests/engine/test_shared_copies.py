@@ -10,9 +10,9 @@ from oracle import assert_same, converted, random_array, raw
 from tuned import by_shared_copies, by_shortcuts, setting
 
 from unweave import kernels
-from unweave.kernels._call.conversion import Conversion
+from unweave.kernels._call.conversion import Conversion, operands
 from unweave.kernels._engine.runtime import helpers, schedule
-from unweave.kernels._engine.runtime.pair_walk import NOTHING, PAIRS, UNITS, pair_tables, pair_walker
+from unweave.kernels._engine.runtime.pair_walk import PAIRS, UNITS, pair_tables, pair_walker
 
 
 @pytest.fixture
@@ -30,11 +30,11 @@ def shared(monkeypatch):
     return found
 
 
-def walk_in_any_order(case, sources, targets, cast=None, axis=0, picks=NOTHING, values=NOTHING):
+def walk_in_any_order(case, sources, targets, cast=None, axis=0):
     tables = pair_tables(cast, axis, setting(0, cache=case.pick([0, 1 << 40]), vector=case.pick([32, 64]))).arrays
     edges = sorted([0, *case.rng.integers(UNITS, size=case.pick([0, 1, 40])), UNITS])
     for start, stop in case.rng.permutation([*itertools.pairwise(edges)]):
-        pair_walker().call(tables, 0, start, stop, (*sources, picks, values), targets)
+        pair_walker().call(tables, 0, start, stop, sources, targets)
 
 
 def assert_only_these_were_written(case, expected):
@@ -59,19 +59,18 @@ def test_they_pick_on_any_axis_and_convert(seed):
     shape = [max(1, length) for length in case.shape(case.rng.integers(1, 5))]
     x, axis = case.source(shape, case.pick(["u1", ">f8"])), case.rng.integers(len(shape))
     picks = case.rng.integers(shape[axis], size=case.pick([1, 2, 9]), dtype=np.intp)
-    expected, cast, values = x.take(picks, axis), None, np.float32([0.3, 7])
+    expected, cast, values, sources = x.take(picks, axis), None, np.float32([0.3, 7]), (x, picks)
     if seed % 2:
         expected = converted(expected, "f4", scale=values[0], mean=values[1])
         cast = Conversion(expected.dtype, ("scale", "mean")).cast(x.dtype)
-    walk_in_any_order(case, (x,), (case.target(expected),), cast, axis, picks, values)
+        sources += (values,)
+    walk_in_any_order(case, sources, (case.target(expected),), cast, axis)
     assert_only_these_were_written(case, [expected])
 
 
 def test_a_unit_writes_no_more_than_its_share():
     source, target = np.ones((8, 3 * UNITS), "u1"), np.zeros((8, 4 * UNITS), "u1")
-    pair_walker().call(
-        pair_tables(None, 0, setting(0)).arrays, 0, 5, 7, (source, NOTHING, NOTHING), (target[:, UNITS:],)
-    )
+    pair_walker().call(pair_tables(None, 0, setting(0)).arrays, 0, 5, 7, (source,), (target[:, UNITS:],))
     assert np.flatnonzero(target).tolist() == [*range(UNITS + 5 * 24, UNITS + 7 * 24)]
 
 
@@ -133,7 +132,7 @@ def test_the_kernel_gets_none_of_the_callers_arrays(shared):
             run.reset_mock()
             x, out = np.ones(length), np.zeros(length)
             kernels.concat([x], out=out), kernels.copy(x, out=out), kernels.split(x, 1, out=[out]), kernels.copy(x)
-    given = [array for call in run.call_args_list for side in call.args for array in side if array is not NOTHING]
+    given = [array for call in run.call_args_list for side in call.args for array in side]
     assert len(given) == 8 and not any(array is x or array is out for array in given)
 
 
@@ -144,6 +143,15 @@ def test_nor_their_indices(shared):
         kernels.unpack(x, indices=indices)
     picks = run.call_args.args[0][1]
     assert picks.tolist() == [1, 2] and not np.shares_memory(picks, indices)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("working", ["f4", "f8"])
+@pytest.mark.parametrize("number", [0.1, -1e300, 1e-300, np.float32(0.1), np.longdouble(1) / 3, 2**60 + 2**36 + 1])
+def test_numbers_are_rounded_once_and_never_warn(number, working):
+    with np.errstate(all="ignore"):
+        expected = np.asarray(number).astype(working)
+    assert raw(operands((None, number, None, 2.0), np.dtype(working))) == raw(np.array([expected, 2], working))
 
 
 def test_no_indices_give_no_pieces(shared):

@@ -9,7 +9,7 @@ from every_kernel import KERNELS, LENGTHS, exercise
 from tuned import as_if_large, setting
 
 from unweave.kernels._call.conversion import Conversion
-from unweave.kernels._engine.runtime.pair_walk import NOTHING, UNITS, pair_tables, pair_walker
+from unweave.kernels._engine.runtime.pair_walk import UNITS, pair_tables, pair_walker
 
 PROT_NONE, PAGE = 0, mmap.PAGESIZE
 mprotect = ctypes.CDLL(None).mprotect
@@ -44,7 +44,7 @@ def sweep_pairs():
         picks, values = guarded(5 * 8, at_end).view(np.intp), guarded(4, at_end).view("f4")
         source[...], picks[...], values[...] = 1, [4, 0, 2, 2, 4], 3
         tables = pair_tables(cast, 1, setting(0, cache=0 if step < 0 else 1 << 30)).arrays
-        sources = (source[::step], picks, values) if cast else (source[::step], NOTHING, NOTHING)
+        sources = (source[::step], picks, values) if cast else (source[::step],)
         for unit in range(UNITS):
             pair_walker().call(tables, 0, unit, unit + 1, sources, (target[:, ::step],))
         assert (target == (3 if cast else 1)).all()

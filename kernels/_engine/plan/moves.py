@@ -75,15 +75,19 @@ class Setting(NamedTuple):
         return 4 * self.written < self.cache
 
     @property
+    def stream_from(self) -> int:
+        return math.ceil(self.cache * self.tuning.stream_from_cache_share)
+
+    @property
     def outgrows_cache(self) -> bool:
         if self.fills_cache_first:
             return self.target_outgrows_cache
-        return self.written >= self.cache * self.tuning.stream_from_cache_share
+        return self.written >= self.stream_from
 
     @property
     def target_outgrows_cache(self) -> bool:
         """A broadcast leaves the cache to its target. While that fits, storing costs 0.25 and streaming 0.6."""
-        return self.written >= 2 * self.cache * self.tuning.stream_from_cache_share
+        return self.written >= 2 * self.stream_from
 
     @property
     def looks_past_blocks(self) -> bool:

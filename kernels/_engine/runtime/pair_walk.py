@@ -3,8 +3,6 @@
 import functools
 from typing import Any
 
-import numpy as np
-
 from ..codegen.jit import Kernel, helper, njit_once
 from ..codegen.movers import mover
 from ..codegen.pointers import WORD, address_of, call, fence, filled, record, stack_scratch, viewer, words_at
@@ -18,7 +16,6 @@ from .walk import SIGNATURE, Tables
 PAIRS = record("mover picked_axis value_size stream_from memcpy_from")
 pairs_at = viewer(PAIRS)
 UNITS = 1 << 10
-NOTHING = np.empty(0)  # in the place of picks or values
 
 # Bytes into scratch, which starts with the block.
 RUN_OFFSET = BLOCK.itemsize
@@ -27,16 +24,17 @@ VALUES_OFFSET = SHEET_OFFSET + SHEET_BYTES
 
 
 def pair_tables(cast: Cast | None, picked_axis: int, setting: Setting) -> Tables:
-    """Their runner takes two more sources than targets: the picks, in range and as words, and a number for each term.
+    """Their runner takes one or more targets of one dtype, and for each a source of its shape, but for any picks.
 
-    Each other source has the shape of its target, but for the picks. The targets, one or more, share a dtype.
+    After those sources come the picks, if there are some, in range and as words. Last, if the cast has terms, comes an
+    array with a number for each.
     """
     pairs = filled(
         PAIRS,
         mover=mover(ShortRuns(cast) if cast else LongRuns()).address,
         picked_axis=picked_axis,
-        value_size=cast.value_bytes if cast else 0,
-        stream_from=int(setting.cache * setting.tuning.stream_from_cache_share),
+        value_size=cast.value_bytes if cast and cast.terms else 0,
+        stream_from=setting.stream_from,
         memcpy_from=memcpy_from(setting),
     )
     return Tables((pairs,), UNITS, 0, pair_walker)
@@ -45,9 +43,10 @@ def pair_tables(cast: Cast | None, picked_axis: int, setting: Setting) -> Tables
 def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets: int) -> None:
     """Do units `start` to `stop` of all the targets' elements."""
     pairs, count = pairs_at(header_of(address_of(tables), 0).data), length_of(address_of(targets))
-    picks, values = header_of(address_of(sources), count), header_of(address_of(sources), count + 1)
-    picked_axis = pairs.picked_axis if size_of(picks) else -1
-    block, total = _lone_run_block(stack_scratch(), pairs, values.data), 0
+    has_values, last = pairs.value_size > 0, length_of(address_of(sources)) - 1
+    picks = header_of(address_of(sources), count).data if last - has_values == count else 0
+    values = header_of(address_of(sources), last).data if has_values else 0
+    block, total = _lone_run_block(stack_scratch(), pairs, values), 0
     for index in range(count):
         total += size_of(header_of(address_of(targets), index))
     block.streams = total * itemsize_of(header_of(address_of(targets), 0)) >= pairs.stream_from
@@ -56,7 +55,7 @@ def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, ta
         source, target = header_of(address_of(sources), index), header_of(address_of(targets), index)
         size = size_of(target)
         part = first if first > 0 else 0, end if end < size else size
-        _move_part(pairs.mover, block, source, target, picked_axis, picks.data, *part)
+        _move_part(pairs.mover, block, source, target, pairs.picked_axis, picks, *part)
         first, end = first - size, end - size
     if block.streams:
         fence()
@@ -81,13 +80,14 @@ def _move_part(code: int, block: Any, source: Any, target: Any, picked: int, pic
     shape, source_steps, target_steps = words_at(target.shape), words_at(source.strides), words_at(target.strides)
     read, written = itemsize_of(source), itemsize_of(target)
     run, length, inner = run_at(block.runs), 1, target.ndim - 1
-    while inner > picked:
+    first_even = picked + 1 if picks else 0  # of the axes after any picks
+    while inner >= first_even:
         if shape[inner] > 1 and (source_steps[inner] != length * read or target_steps[inner] != length * written):
             break
         length *= shape[inner]
         inner -= 1
     rows = 1
-    if inner > picked:
+    if inner >= first_even:
         rows, run.source_step, run.target_step = shape[inner], source_steps[inner], target_steps[inner]
     while at < end:
         number, skipped = at // length, at % length
@@ -96,10 +96,10 @@ def _move_part(code: int, block: Any, source: Any, target: Any, picked: int, pic
         block.rows = 1 if not whole_rows else whole_rows if whole_rows < rows_left else rows_left
         run.source, run.target, run.size = source.data + skipped * read, target.data + skipped * written, taken * read
         for dim in range(inner, -1, -1):
-            index = number % shape[dim]
-            run.source += (words_at(picks)[index] if dim == picked else index) * source_steps[dim]
+            index, is_picked = number % shape[dim], dim == first_even - 1
+            run.source += (words_at(picks)[index] if is_picked else index) * source_steps[dim]
             run.target += index * target_steps[dim]
-            if dim == picked == inner and index + 1 < shape[dim]:  # prefetching the next saves up to two fifths
+            if is_picked and dim == inner and index + 1 < shape[dim]:  # prefetching the next saves up to two fifths
                 block.next_source = (words_at(picks)[index + 1] - words_at(picks)[index]) * source_steps[dim]
                 block.next_target = target_steps[dim]
             number //= shape[dim]
