@@ -67,8 +67,7 @@ def _equal_pieces(count: int, shape: Dims, itemsize: int) -> Allocator:
         return np.ndarray((height, *shape), dtype, memory, offset, strides)
 
     def pieces(dtype: np.dtype) -> tuple[np.ndarray, ...]:
-        stacks = (stack(dtype, min(most, count - start)) for start in range(0, count, most))
-        return tuple(itertools.chain.from_iterable(map(each, stacks)))
+        return each_of_all([stack(dtype, min(most, count - start)) for start in range(0, count, most)])
 
     return stack if count <= most else pieces
 
@@ -83,6 +82,11 @@ def each(stack: Any) -> tuple:
         return tuple(stack[index, ...] for index in range(len(stack)))
     # Without a limit, iteration ends by raising an IndexError, which takes half a microsecond.
     return tuple(itertools.islice(stack, len(stack)))
+
+
+def each_of_all(stacks: list[np.ndarray]) -> tuple:
+    """A tuple for each stack on the way would add a tenth to the time of many small pieces."""
+    return tuple(itertools.chain.from_iterable(stack if stack.ndim > 1 else each(stack) for stack in stacks))
 
 
 def unstacker(shape: Dims) -> Callable[[np.ndarray], tuple]:

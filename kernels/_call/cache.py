@@ -78,7 +78,7 @@ def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: 
         return
     if shared := shared_copy(function, request, sources, outs, parallel):
         shortcuts.by_sort[sort] = Shortcut(shared, request, reuses_plans=False, has_long_runs=True)
-    elif 0 < request.written < tuning.current.shortcut_below:
+    elif shortcuts.may_beat_a_plan(request):
         family = _families.get(_family_and_arguments_keys(key, sources, outs, arguments)[0])
         reuses_plans = bool(family and family.runs.reuses_plans(request.written))
         shortcuts.by_sort[sort] = Shortcut(line, request, reuses_plans, has_long_runs(request, sources, outs))

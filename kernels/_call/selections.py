@@ -50,15 +50,30 @@ class Picks(NamedTuple):
 Part = np.ndarray | Picks
 
 
-def picked(request: Request, x: np.ndarray, indices: Any = None) -> Part | None:
+class Stacks(NamedTuple):
+    """Picks that are too large for their pieces to share one allocation."""
+
+    picks: Picks
+    height: int
+
+    def each(self) -> list[Picks]:
+        whole, axis, indices = self.picks
+        return [
+            Picks(whole, axis, indices[start : start + self.height]) for start in range(0, len(indices), self.height)
+        ]
+
+
+def picked(request: Request, x: np.ndarray, indices: Any = None) -> Part | Stacks | None:
     """`x` permuted, or its picks. None if that is too large for pieces to share, or for NumPy to hold a copy of."""
     whole, axis = x.transpose(request.axes), request.axis
     size = whole.size * max(whole.itemsize, request.dtype.itemsize)
     if indices is None:
         return whole if size <= allocate.SHARED_BYTES else None
     shape = whole.shape
-    indices = index_array(indices, "indices", shape, axis)
-    return Picks(whole, axis, indices) if len(indices) * size <= allocate.SHARED_BYTES * shape[axis] else None
+    picks, room = Picks(whole, axis, index_array(indices, "indices", shape, axis)), allocate.SHARED_BYTES * shape[axis]
+    if len(picks.indices) * size <= room:
+        return picks
+    return Stacks(picks, room // size) if request.cut is Cut.UNSTACK and size <= room else None
 
 
 class Copier(Protocol):
@@ -82,12 +97,15 @@ class Selection:
             return None
         if type(selected) is list:
             return self._copier.fresh(selected, arguments[2:6])
+        if type(selected) is Stacks:
+            stacks = [self._copier.fresh((picks,), arguments[2:6])[0] for picks in selected.each()]
+            return allocate.each_of_all(stacks)
         (result,) = self._copier.fresh((selected,), arguments[2:6])
         return allocate.each(result) if self._cuts else result
 
     def fill(self, sources: tuple, outs: tuple, arguments: tuple) -> tuple | None:
         selected = self._select(self._request, sources[0], *arguments[6:])
-        if selected is None:
+        if selected is None or type(selected) is Stacks:
             return None
         parts: Sequence[Part] = (selected,)
         if self._cuts:

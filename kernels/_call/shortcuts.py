@@ -75,6 +75,12 @@ class Shortcut:
         self._rests, self._excess = int(RESTS * min(excess, self._excess)), excess
 
 
+def may_beat_a_plan(request: Request) -> bool:
+    """With NumPy's one-liner. Describing a pick takes what threads save on a long run."""
+    tuned, picks = tuning.current, 0 if request.picks is None else len(request.picks)
+    return 0 < request.written < tuned.shortcut_below + picks * tuned.numpy_run_from
+
+
 def is_due(sort: Hashable) -> bool:
     """Count a call that has passed its checks. True once for each sort."""
     if len(_calls_met) > MOST_SORTS:

@@ -11,7 +11,7 @@ from .._call.arguments import describe_unpack
 from .._call.converting import Converting
 from .._call.function import Function
 from .._call.request import Request
-from .._call.selections import Part, picked
+from .._call.selections import Part, Stacks, picked
 from .._engine.runtime.survey import Group
 from .hints import Array, Dtype, Input, Integers, Out, Same, Unpacks, Values
 from .perform import perform
@@ -64,7 +64,7 @@ def describe(sources: Group, converting: Converting, axis: object, num: object, 
     return describe_unpack(x.shape, x.dtype, axis, num, indices, converting)
 
 
-def _select(request: Request, x: np.ndarray, _: object, num: object, indices: object) -> Part | None:
+def _select(request: Request, x: np.ndarray, _: object, num: object, indices: object) -> Part | Stacks | None:
     return picked(request, x, indices) if num is None or num == x.shape[request.axes[0]] else None
 
 

@@ -1,6 +1,7 @@
 """Calls that never recur, once their sort has a shortcut. The differential run has their awkward inputs."""
 
 import itertools
+import tracemalloc
 from types import SimpleNamespace
 from unittest import mock
 
@@ -10,7 +11,7 @@ from oracle import assert_fresh, assert_same, converted, pieces_of, random_array
 from tuned import as_shipped, by_shared_copies, by_shortcuts, plans
 
 from unweave import kernels
-from unweave.kernels._call import cache, shortcuts
+from unweave.kernels._call import allocate, cache, shortcuts
 from unweave.kernels._call.function import Function
 
 
@@ -222,11 +223,34 @@ def test_it_rests_after_two_slow_calls(monkeypatch, taken, budgets, letters):
 def test_large_moves_and_those_that_ask_for_threads_have_none(taken):
     x = np.zeros((400, 100_000), "u1")
     with by_shortcuts():
-        kernels.unpack(x, indices=[0])
-        pieces = kernels.unpack(x, indices=[*range(400)])
         for extra in range(3):
             kernels.copy(x[extra:], parallel=False), kernels.copy(X[extra:], parallel=True)
-    assert not taken.called and pieces[0].base.nbytes <= 32 << 20
+            kernels.unpack(x, indices=range(extra, 400), parallel=False)
+    assert not taken.called
+
+
+def test_picks_of_short_rows_have_one_at_any_size(taken):
+    x = np.zeros((40_000, 512), "u1")
+    with by_shortcuts():
+        for extra in range(3):
+            kernels.unpack(x, indices=np.arange(extra, len(x)), parallel=False)
+    assert taken.call_count == 2
+
+
+@pytest.mark.parametrize("shape", [(100,), (100, 9), (100, 2, 16)])
+@pytest.mark.parametrize("dtype", [None, "f8"])
+@pytest.mark.parametrize("tuning", [by_shortcuts, by_shared_copies])
+def test_many_picks_come_in_stacks(rng, monkeypatch, taken, tuning, dtype, shape):
+    monkeypatch.setattr(allocate, "SHARED_BYTES", 256)
+    x = random_array(rng, shape, "i4")
+    with tuning():
+        for count in 150, 151, 152:
+            indices = rng.integers(-100, 100, count)
+            pieces = kernels.unpack(x, indices=indices, dtype=dtype)
+            assert_same(pieces, [x[at, ...].astype(dtype or "i4") for at in indices])
+        assert taken.call_count == 2 and max(piece.base.nbytes for piece in pieces) <= 256
+        with pytest.raises(IndexError, match="indices"):
+            kernels.unpack(x, indices=np.append(indices, 100), dtype=dtype)
 
 
 def test_a_piece_among_many_widened_picks_holds_little_else():
@@ -238,11 +262,14 @@ def test_a_piece_among_many_widened_picks_holds_little_else():
 
 
 def test_numpy_holds_no_large_copy_of_picks_that_it_narrows(taken):
-    x = np.zeros((50, 100_000), "f8")
+    x = np.zeros((100, 100_000), "f8")
     with by_shortcuts():
-        for count in 1, 2, 50:
-            kernels.unpack(x, indices=[*range(count)], dtype="f4")
-    assert taken.call_count == 1
+        kernels.unpack(x, indices=[0], dtype="f4", parallel=False)
+        tracemalloc.start()
+        kernels.unpack(x, indices=[*range(100)], dtype="f4", parallel=False)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert taken.called and peak < x.nbytes // 2 + (32 << 20)
 
 
 def test_other_sizes_and_short_axes_are_other_sorts(taken):
