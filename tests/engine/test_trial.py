@@ -168,6 +168,23 @@ def test_runs_of_a_few_lines_have_a_rival_only_well_within_the_cache(rng, rows, 
     assert (found[-1].recipe.name == "bare runs") == has_rival
 
 
+@pytest.mark.parametrize(
+    ("shape", "has_rival"),
+    [
+        ((3, 50, 12, 128), True),
+        ((2, 9, 7, 1091), True),
+        ((3, 50, 3, 512), False),
+        ((3, 50, 12, 100), False),
+        ((2, 9, 7, 4096), False),
+    ],
+)
+def test_so_have_many_transposed_runs_of_under_a_page(rng, shape, has_rival):
+    x = random_array(rng, shape, "u1")[:, ::-1].transpose(0, 2, 1, 3)
+    with rivals_only(eagerly), plans() as found:
+        assert_same(kernels.copy(x), x)
+    assert (found[-1].recipe.name == "bare runs") == has_rival
+
+
 @pytest.mark.parametrize("indices", [None, [4, 0, 0, 2]])
 def test_a_rival_takes_listed_pieces_one_after_another(rng, indices):
     x = random_array(rng, (7, 3001, 5), "u4")[::-1]

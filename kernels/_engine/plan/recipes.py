@@ -79,7 +79,7 @@ class Elements(NamedTuple):
 
 
 class BareRuns(NamedTuple):
-    """Runs of a few lines, moved by inline loads and stores with no prefetch."""
+    """Runs of two lines or more, moved by inline loads and stores with no prefetch."""
 
     name: str = "bare runs"
 

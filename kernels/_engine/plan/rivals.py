@@ -1,6 +1,6 @@
 """A second plan, for moves that wait mainly for the CPU's own prefetchers. No rule foresees those, so it is timed.
 
-It takes one element or short run after another in the order of the target, as NumPy does.
+It takes one element or run after another in the order of the target, as NumPy does.
 """
 
 import math
@@ -9,21 +9,25 @@ from .axes import Axis, Grid, even_part
 from .blocks import MOST_SHEETS, Blocks, Loop, along
 from .moves import Move, Setting, Spacing
 from .planner import Plan, simplify
-from .recipes import CHUNK, LINE, SHORT_TARGET_ROW, BareRuns, Elements, ShortRuns, Weave
+from .recipes import CHUNK, INLINE_BELOW, LINE, SHORT_TARGET_ROW, BareRuns, Elements, LongRuns, ShortRuns, Weave
 
 FEWEST_BLOCKS = 64  # so that a few make a sample
+FEW_PIECES = 4  # the CPU follows so many by itself, and the rival would pass over the whole for each
 
 Rival = Elements | BareRuns
 
 
 def recipe(move: Move, planned: Plan, setting: Setting) -> Rival | None:
-    """None where `planned` is sure to win: it fills its registers with many elements, or has long runs."""
+    """None where `planned` is sure to win: it fills its registers with many elements, or takes long runs in order."""
     if move.cast or move.spacing is Spacing.RAGGED:
         return None
     (axes, width), own = simplify(move), planned.recipe
     is_close = isinstance(own, ShortRuns)
     if is_close and axes and width >= 2 * LINE and not setting.looks_past_blocks:
         return BareRuns()  # below 2 MB, that saves a tenth to a quarter on one in seven
+    if isinstance(own, LongRuns) and not move.listed and planned.grid.pieces.size > FEW_PIECES:
+        is_cached = setting.fits_cache_easily and not planned.streams  # then it saves up to a quarter on one in three
+        return BareRuns() if is_cached and 2 * LINE <= width < INLINE_BELOW else None
     if isinstance(own, Weave):
         has_short_rows = own.tiled and planned.grid.rows.size * width <= SHORT_TARGET_ROW
         is_wide = width == CHUNK or (width == 8 and has_short_rows)
