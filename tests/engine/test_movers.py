@@ -11,6 +11,7 @@ from tuned import as_if_large, eagerly, plans
 
 from unweave import kernels
 from unweave.kernels._engine.codegen import jit
+from unweave.kernels._engine.plan.recipes import Relay
 from unweave.kernels._engine.runtime import machine
 
 QUICK = [
@@ -75,7 +76,7 @@ def test_lengths_and_alignments(name):
 def test_misaligned_targets_are_relayed(name, joins):
     with as_if_large(block_bytes=1 << 20, helpers_from=1 << 30), plans() as found:
         Margins(1, 63, 34, 8, 21).exercise(name, LENGTHS[-1])
-    assert any(plan.recipe.relays and plan.recipe.joins == joins and plan.streams for plan in found)
+    assert any(plan.recipe.relay is Relay.LEGS and plan.recipe.joins == joins and plan.streams for plan in found)
 
 
 @pytest.mark.slow

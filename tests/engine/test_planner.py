@@ -13,7 +13,7 @@ from unweave.kernels._engine.plan import footprints, planner, staging
 from unweave.kernels._engine.plan.axes import Axis, offsets
 from unweave.kernels._engine.plan.blocks import sheet_offsets
 from unweave.kernels._engine.plan.moves import Listed, Move, Spacing
-from unweave.kernels._engine.plan.recipes import SINGLE, Cast, Number, Prefetch
+from unweave.kernels._engine.plan.recipes import SINGLE, Cast, Number, Prefetch, Relay
 from unweave.kernels._engine.runtime import jobs, machine, program
 
 
@@ -90,7 +90,7 @@ def test_only_large_blocks_are_relayed(planned, rows, relays):
     with mock.patch.object(machine, "cache_bytes", lambda: 8 << 20):
         kernels.transpose(np.empty((90_003 // rows, rows, 40), "f4"), (0, 2, 1), parallel=False)
     assert planned[0].streams
-    assert planned[0].recipe.relays == relays
+    assert (planned[0].recipe.relay is Relay.LEGS) == relays
 
 
 def test_a_broadcast_run_is_repeated_before_the_next_is_read(planned):
@@ -336,7 +336,7 @@ def test_many_stepped_targets_keep_rows_that_make_sheets(planned):
 @pytest.mark.parametrize("count", [2, 3])
 def test_two_misaligned_targets_are_not_relayed(count):
     move = Move((Axis(count, 4, 4 * 10**7 + 4), Axis(10**7, 4 * count, 4)), 4)
-    assert planner.plan(move, setting(move.size)).recipe.relays == (count > 2)
+    assert (planner.plan(move, setting(move.size)).recipe.relay is Relay.LEGS) == (count > 2)
 
 
 @pytest.mark.parametrize(
@@ -347,7 +347,7 @@ def test_a_few_targets_that_crowd_a_set_are_streamed_in_long_legs(count, lag, st
     move = Move((Axis(count, 4, 4096 * 10**4 + lag), Axis(10**7, 4 * count, 4)), 4)
     zen_3 = setting(move.size, vector=32, byte_vector=32, waits_for_stores=False)
     recipe = planner.plan(move, zen_3).recipe
-    assert (recipe.relays, recipe.leg_steps) == (steps > 0, max(1, steps))
+    assert (recipe.relay is Relay.LEGS, recipe.leg_steps) == (steps > 0, max(1, steps))
     assert planner.plan(move, setting(move.size)).recipe.leg_steps == 1
 
 
@@ -396,7 +396,7 @@ def test_tiles_that_would_stream_to_a_few_places_in_their_pages_take_legs(shape,
 )
 def test_large_batches_of_matrices_are_relayed_unless_their_steps_can_stream(shape, changes, relays):
     plan = on_zen_3(shape, (0, 2, 1), 4, **changes)
-    assert plan.recipe.relays_sheets == relays == (plan.relay_bytes > 4 * shape[1] * shape[2])
+    assert (plan.recipe.relay is Relay.SHEETS) == relays == (plan.relay_bytes > 4 * shape[1] * shape[2])
 
 
 def test_folded_rows_are_not_streamed_to_one_place_in_their_pages():

@@ -11,6 +11,7 @@ from tuned import as_if_large, rivals_only
 from unweave import kernels
 from unweave.kernels._engine.codegen import jit
 from unweave.kernels._engine.plan.moves import Setting
+from unweave.kernels._engine.plan.recipes import Relay
 
 LENGTHS = [*range(135), 255, 256, 513, 1100, 2101]  # a step is at most 64 rows; aligning takes 8, and relays 16
 FILLER = 0xA5
@@ -254,7 +255,7 @@ KERNELS = {
     "shuffle-relayed-join": (
         as_on_zen_3(off_the_line("u4", (8,), lambda x: x.reshape(8, len(x)).T)),
         SHUFFLE,
-        lambda plan: plan.recipe.relays and plan.recipe.joins,
+        lambda plan: plan.recipe.relay is Relay.LEGS and plan.recipe.joins,
     ),
     "shuffle-colliding": (
         as_on_zen_3(from_colliding("u4", 16)),
@@ -285,22 +286,22 @@ KERNELS = {
     "tiles-relayed-sheets": (
         small_matrices("u4", 41, 37),
         TILES,
-        lambda plan: plan.recipe.relays_sheets and not plan.recipe.joins,
+        lambda plan: plan.recipe.relay is Relay.SHEETS and not plan.recipe.joins,
     ),
     "tiles-relayed-sheets-join": (
         small_matrices("u4", 35, 90),
         TILES,
-        lambda plan: plan.recipe.relays_sheets and plan.recipe.joins,
+        lambda plan: plan.recipe.relay is Relay.SHEETS and plan.recipe.joins,
     ),
     "shuffle-relayed-sheets": (
         small_matrices("u4", 90, 7),
         SHUFFLE,
-        lambda plan: plan.recipe.relays_sheets and not plan.recipe.joins,
+        lambda plan: plan.recipe.relay is Relay.SHEETS and not plan.recipe.joins,
     ),
     "shuffle-relayed-sheets-join": (
         small_matrices("u2", 7, 150),
         SHUFFLE,
-        lambda plan: plan.recipe.relays_sheets and plan.recipe.joins,
+        lambda plan: plan.recipe.relay is Relay.SHEETS and plan.recipe.joins,
     ),
     "cell-legs": (
         as_on_zen_3(off_the_line("u4", (4, 4), lambda x: x.swapaxes(1, 2))),

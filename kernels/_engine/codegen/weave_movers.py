@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..plan.recipes import LINE, Prefetch, Weave
+from ..plan.recipes import LINE, Prefetch, Relay, Weave
 from .jit import helper
 from .lookahead import prefetch_in_order, prefetch_row, prefetch_share, prefetch_starts, source_shares, target_shares
 from .pointers import WORD, memcpy, words_at
@@ -57,7 +57,8 @@ def weaving(recipe: Weave) -> Mover:
     lists_lines, claims_rows = recipe.prefetch is Prefetch.LISTED, recipe.claims_rows
     claims_starts, starts, fills_tiles = recipe.claims_starts, _starts(recipe, in_piece), tiled and not joins
     piece_step, reads_lines = recipe.piece_step(0), recipe.reads_lines
-    leg_steps, leg_rows, relays_sheets = recipe.leg_steps, recipe.leg_steps * recipe.rows, recipe.relays_sheets
+    leg_steps, leg_rows = recipe.leg_steps, recipe.leg_steps * recipe.rows
+    relays_sheets = recipe.relay is Relay.SHEETS
 
     def weave(block: Any) -> None:
         """Vector steps of `step_rows` rows by `lanes` pieces. The last overlaps its neighbour, so there is no tail."""

@@ -9,7 +9,7 @@ from .axes import SHORT_AXIS, Axis, Grid, grids, is_widely_stepped, merge, repea
 from .blocks import Blocks
 from .footprints import Footprint, footprint
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LONG_RUN, Fill, Gather, Prefetch, Recipe, Weave, target_size
+from .recipes import CHUNK, LINE, LONG_RUN, Fill, Gather, Prefetch, Recipe, Relay, Weave, target_size
 from .staging import Staging
 
 LONG_AXIS = 4 * SHORT_AXIS
@@ -96,13 +96,13 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
     cut = _cut(move, weave, grid, axes, mean_run, setting)
     weave = streaming.in_legs(weave, grid, cut, setting)
     streams = streaming.for_weave(weave, grid, cut, setting)
-    relayed = weave._replace(relays=True, leg_steps=streaming.relay_steps(weave, setting))
+    relayed = weave._replace(relay=Relay.LEGS, leg_steps=streaming.relay_steps(weave, setting))
     relay = streaming.relay_bytes(move, relayed, grid, cut, setting) if streams and setting.outgrows_cache else 0
     if not relay and prefetching.lists_lines(move, weave, grid, cut, run, setting):
         touched = footprint(axes, cut, width, target_size(width, move.cast))
         return Plan(weave._replace(prefetch=Prefetch.LISTED), grid, run, cut, streams, footprint=touched)
     if sheet_relay := streaming.sheet_relay_bytes(move, weave, grid, cut, setting):
-        streams, weave = True, weave._replace(relays_sheets=True)
+        streams, weave = True, weave._replace(relay=Relay.SHEETS)
     weave = relayed if relay else weave._replace(reads_lines=weaves.reads_lines(weave, grid, setting))
     weave = weave._replace(prefetch=prefetching.for_weave(move, weave, grid, cut, streams, setting))
     weave = weave._replace(

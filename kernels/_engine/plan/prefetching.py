@@ -5,7 +5,7 @@ from .axes import Axis, Grid, grids, repeats_source
 from .blocks import Blocks
 from .footprints import stretches, target_stretches
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LONG_RUN, SHORT_TARGET_ROW, Prefetch, Weave, target_size
+from .recipes import CHUNK, LINE, LONG_RUN, SHORT_TARGET_ROW, Prefetch, Relay, Weave, target_size
 from .weaves import FEW_PIECES, LONG_STRETCH, TILE_LANES
 
 PAGE = 4 << 10
@@ -68,7 +68,7 @@ def claims_starts(weave: Weave, cut: Blocks, streams: bool, setting: Setting) ->
 
 
 def claims_lone_target(weave: Weave, setting: Setting) -> bool:
-    return len(weave.offsets) == 1 and not weave.joins and not weave.relays and _claims_target(setting)
+    return len(weave.offsets) == 1 and not weave.joins and weave.relay is not Relay.LEGS and _claims_target(setting)
 
 
 def _claims_target(setting: Setting) -> bool:

@@ -13,6 +13,14 @@ SHORT_TARGET_ROW = 2 << 10  # bytes between gaps: the CPU follows a longer one b
 INLINE_BELOW = 64 * LINE  # no longer run is stored by inline moves
 
 
+class Relay(enum.Enum):
+    """What is woven in scratch at a time, and streamed from there."""
+
+    NONE = enum.auto()
+    LEGS = enum.auto()
+    SHEETS = enum.auto()
+
+
 class Prefetch(enum.Enum):
     """Where the lines that a step asks for will wait."""
 
@@ -124,8 +132,7 @@ class Weave(NamedTuple):
     folds_rows: bool = False  # a tile finds its rows by a table
     skips: bool = False  # some pieces have no target
     leg_steps: int = 1  # that it takes down some pieces, before others have their turn
-    relays: bool = False  # its legs are streamed by way of scratch
-    relays_sheets: bool = False  # each sheet is woven in scratch, and streamed from there
+    relay: Relay = Relay.NONE
     reads_lines: bool = False  # its steps start where the lines of the source do
     prefetch: Prefetch = Prefetch.NEAR
     claims_lone_target: bool = False  # its steps prefetch the target even of a single piece
@@ -138,7 +145,7 @@ class Weave(NamedTuple):
 
     @property
     def writes_scratch(self) -> bool:
-        return self.relays or self.relays_sheets
+        return self.relay is not Relay.NONE
 
     @property
     def tiles_in_a_line(self) -> int:

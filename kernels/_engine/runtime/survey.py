@@ -11,6 +11,7 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from ..codegen import jit
 from ..codegen.pointers import OBJECT, WORD, address_of, object_at, stack_scratch, words_at
 from ..plan.recipes import LINE
+from ..plan.tuning import Tuning
 from . import argument_notes
 from .headers import C_CONTIGUOUS, WRITEABLE, address, header_of, item_of, length_of, size_of, type_of
 
@@ -22,7 +23,7 @@ NOT_ARRAYS, OTHER_ARGUMENTS, MIXED_DTYPES, MISALIGNED, NOT_CONTIGUOUS = 1, 2, 4,
 FIRST_ROW = 7
 GIST, MIXER = slice(1, WORD), 1_000_003
 LONG, LONG_AMONG_MANY = 64, 8  # lengths and strides from which all count as one
-LONG_ROW = 1 << 10  # but for strides from here, which may hold a long run
+LONG_ROW = Tuning().numpy_run_from  # but for strides from here, which may hold a long run
 NO_SIGNATURE = bytes([NOT_ARRAYS])
 KNOWN = (*argument_notes.TYPES, NO_SIGNATURE)
 NDARRAY, REFUSAL = argument_notes.NDARRAY, len(KNOWN) - 1
