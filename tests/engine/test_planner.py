@@ -514,3 +514,12 @@ def test_a_few_widened_planes_are_stored_until_they_fill_the_cache(planes, read,
     cast = Cast(Number("unsigned", read), SINGLE, SINGLE)
     move = Move((Axis(rows, planes * read, 4), Axis(planes, read, 4 * rows)), read, cast)
     assert planner.plan(move, setting(4 * rows * planes, vector=32, threaded=threaded)).streams == streams
+
+
+@pytest.mark.parametrize(
+    ("width", "length", "rows", "is_woven"),
+    [(8, 78, 3000, True), (8, 50, 3000, False), (8, 78, 30_000, False), (4, 78, 3000, False)],
+)
+def test_short_stepped_rows_of_doubles_are_shuffled_in_a_small_move(width, length, rows, is_woven):
+    move = Move((Axis(rows, 4000, length * width), Axis(length, 16, width)), width)
+    assert (planner.plan(move, setting(move.size, vector=32)).recipe.name == "vector shuffle") == is_woven

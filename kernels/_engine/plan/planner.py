@@ -120,7 +120,8 @@ def _runs_keep_up(move: Move, woven: Plan, width: int, sparse: bool, setting: Se
         return False
     step = abs(rows.source)
     if CHUNK % width == 0 and step >= max(12, 2 * width) and rows.size >= runs.SHEET_ROWS:  # about one in each chunk
-        return step > CHUNK or width < 4 or rows.size < blocks.SHORT_ROWS
+        gains_sooner = width == 8 and setting.fits_cache_easily  # up to a fifth
+        return step > CHUNK or width < 4 or rows.size < blocks.SHORT_ROWS // (2 if gains_sooner else 1)
     if sparse:
         return (width >= 4 or step >= 8) and rows.size < 4 * step
     most = blocks.SHORT_ROWS if width == CHUNK and not setting.looks_past_blocks else SHORT_AXIS
