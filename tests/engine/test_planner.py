@@ -530,7 +530,7 @@ def test_short_stepped_rows_of_doubles_are_shuffled_in_a_small_move(width, lengt
     [
         ((1_600_000, 3), (1, 0), {}, False),
         ((1600, 3, 1000), (1, 0, 2), {}, False),
-        ((2_200_000, 3), (1, 0), {}, True),
+        ((1_900_000, 3), (1, 0), {}, True),
         ((48_000, 100), (1, 0), {}, True),
         ((1_600_000, 3), (1, 0), {"threaded": False}, True),
         ((1_600_000, 3), (1, 0), {"waits_for_stores": True}, True),

@@ -37,12 +37,13 @@ def for_widening(move: Move, axes: list[Axis], setting: Setting) -> Setting:
 def for_threads(move: Move, recipe: Recipe, setting: Setting) -> Setting:
     """Threads also store dense runs and shuffles for longer: 0.8 to 0.9 of the time, or 1.2 if nothing is cached.
 
-    `recipe` is the one that would stream. Tiles, and moves with gaps, would take up to twice as long.
+    `recipe` is the one that would stream. Tiles, and moves with gaps, would take up to twice as long. Larger moves
+    would lose to one thread that streams, after a pause or beside a busy core.
     """
     is_in_order = isinstance(recipe, LongRuns) or (isinstance(recipe, Weave) and not recipe.tiled)
     is_plain = not move.cast and move.spacing is Spacing.EVEN and not _has_gaps(move)
     gains = setting.threaded and setting.is_like_zen_3 and is_in_order and is_plain
-    return setting._replace(stream_delay=1.5) if gains else setting
+    return setting._replace(stream_delay=1.25) if gains else setting
 
 
 def _has_gaps(move: Move) -> bool:
