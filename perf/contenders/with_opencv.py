@@ -11,7 +11,7 @@ from perf.cases import MEAN, STD, Case
 from perf.contenders import Way, both
 from unweave import shapes
 
-MOST_CHANNELS = 128
+MOST_CHANNELS, LINE = 128, 64
 DEPTHS = {"uint8": cv2.CV_8U, "int8": cv2.CV_8S, "uint16": cv2.CV_16U, "int16": cv2.CV_16S}
 
 
@@ -42,6 +42,7 @@ def _unpack(case: Case) -> Iterator[Way]:
     if copy_size == 1 and num_split <= MOST_CHANNELS:
         image, planes = x.reshape(1, -1, num_split), list(out.reshape(num_split, 1, -1))[::step]
         yield Way(lambda: cv2.split(image)[::step], lambda: cv2.split(image, planes))
+        yield Way(lambda: cv2.split(image, _unaligned(num_split, (1, outer_size), x.dtype))[::step])
     if copy_size <= 4 and step == 1:
         matrix, into = x.reshape(outer_size, num_split, -1), out.reshape(num_split, outer_size, -1)
         yield both(partial(cv2.transpose, matrix), into, "dst")
@@ -54,6 +55,16 @@ def _pack(case: Case) -> Iterator[Way]:
     if copy_size == 1 and num_split <= MOST_CHANNELS:
         planes = [piece.reshape(1, outer_size) for piece in case.pieces]
         yield both(partial(cv2.merge, planes), case.out.reshape(1, outer_size, num_split), "dst")
+        yield Way(lambda: cv2.merge(planes, *_unaligned(1, (1, outer_size, num_split), planes[0].dtype)))
+
+
+def _unaligned(count: int, shape: tuple[int, ...], dtype: np.dtype) -> list[np.ndarray]:
+    """`split` and `merge` stream to targets that they can align, for up to three times as long. These they cannot."""
+    size = math.prod(shape) * dtype.itemsize
+    pitch = size + -size % LINE + LINE // 4
+    memory = np.empty(count * pitch + 2 * LINE, np.uint8)
+    start = -memory.ctypes.data % LINE + dtype.itemsize
+    return [np.ndarray(shape, dtype, memory, start + number * pitch) for number in range(count)]
 
 
 def _split_or_concat(case: Case) -> Iterator[Way]:
