@@ -523,26 +523,3 @@ def test_a_few_widened_planes_are_stored_until_they_fill_the_cache(planes, read,
 def test_short_stepped_rows_of_doubles_are_shuffled_in_a_small_move(width, length, rows, is_woven):
     move = Move((Axis(rows, 4000, length * width), Axis(length, 16, width)), width)
     assert (planner.plan(move, setting(move.size, vector=32)).recipe.name == "vector shuffle") == is_woven
-
-
-@pytest.mark.parametrize(
-    ("shape", "axes", "changes", "streams"),
-    [
-        ((1_600_000, 3), (1, 0), {}, False),
-        ((1600, 3, 1000), (1, 0, 2), {}, False),
-        ((1_900_000, 3), (1, 0), {}, True),
-        ((48_000, 100), (1, 0), {}, True),
-        ((1_600_000, 3), (1, 0), {"threaded": False}, True),
-        ((1_600_000, 3), (1, 0), {"waits_for_stores": True}, True),
-    ],
-)
-def test_threads_store_runs_and_shuffles_for_longer(shape, axes, changes, streams):
-    assert on_zen_3(shape, axes, 4, **{"threaded": True} | changes).streams == streams
-
-
-@pytest.mark.parametrize(
-    ("read", "written", "streams"), [(4096, 4096, False), (8192, 4096, True), (4096, 8192, True), (-4096, 4096, False)]
-)
-def test_but_not_among_gaps(read, written, streams):
-    move = Move((Axis(5000, read, written),), 4096)
-    assert planner.plan(move, setting(move.size, vector=32, threaded=True)).streams == streams

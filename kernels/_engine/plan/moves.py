@@ -59,7 +59,7 @@ class Setting(NamedTuple):
     in_order: bool = False  # one thread does one transfer after another
     threaded: bool = False  # several threads will share the work
     waits_for_stores: bool = False  # the CPU is slow to fetch a target by itself, even one that is written in order
-    stream_delay: float = 1  # it is streamed only from so many times the usual size
+    fills_cache_first: bool = False  # it is streamed only once the target alone outgrows the cache
 
     def shuffle_vector(self, *sizes: int) -> int:
         """The register for a shuffle whose widths and offsets are `sizes`."""
@@ -76,16 +76,18 @@ class Setting(NamedTuple):
 
     @property
     def stream_from(self) -> int:
-        return math.ceil(self.cache * self.tuning.stream_from_cache_share * self.stream_delay)
+        return math.ceil(self.cache * self.tuning.stream_from_cache_share)
 
     @property
     def outgrows_cache(self) -> bool:
+        if self.fills_cache_first:
+            return self.target_outgrows_cache
         return self.written >= self.stream_from
 
     @property
     def target_outgrows_cache(self) -> bool:
         """A broadcast leaves the cache to its target. While that fits, storing costs 0.25 and streaming 0.6."""
-        return self.written >= 2 * self.cache * self.tuning.stream_from_cache_share
+        return self.written >= 2 * self.stream_from
 
     @property
     def looks_past_blocks(self) -> bool:

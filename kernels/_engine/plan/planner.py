@@ -31,14 +31,7 @@ class Plan(NamedTuple):
 def plan(move: Move, setting: Setting) -> Plan:
     """The fastest way that we know."""
     axes, width = simplify(move)
-    found = _best(move, axes, width, streaming.for_widening(move, axes, setting))
-    if found.streams and setting.outgrows_cache:
-        later = streaming.for_threads(move, found.recipe, setting)
-        return found if later.outgrows_cache else _best(move, axes, width, later)
-    return found
-
-
-def _best(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan:
+    setting = setting._replace(fills_cache_first=streaming.stores_are_quicker(move, axes, setting))
     count = move.listed.axis.size if move.listed else 1
     few = math.prod(axis.size for axis in axes) * count < setting.tuning.few_runs * max(1, count // 64)
     if few:  # by the piece beyond 64 of them, so that more inputs never mean another kernel

@@ -1,4 +1,4 @@
-"""Choose when a move stores past the cache, and whether a weave needs a relay for that."""
+"""Choose when a weave stores past the cache, and whether it needs a relay for that."""
 
 import math
 
@@ -6,7 +6,7 @@ from .axes import SHORT_AXIS, Axis, Grid, grids
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
 from .prefetching import PAGE
-from .recipes import CHUNK, LINE, LongRuns, Recipe, Weave, source_size
+from .recipes import CHUNK, LINE, Weave, source_size
 from .weaves import FEW_PIECES, rows_collide
 
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
@@ -20,40 +20,18 @@ RELAYED_SHEET = 2 << 10  # bytes in a sheet: the lines that smaller ones share m
 PAGE_LINES = PAGE // LINE
 
 
-def for_widening(move: Move, axes: list[Axis], setting: Setting) -> Setting:
-    """A widening move leaves most of the cache to its target, and then takes 0.5 to 0.9 of the time if it is stored.
+def stores_are_quicker(move: Move, axes: list[Axis], setting: Setting) -> bool:
+    """A widening move leaves most of the cache to its target, and then takes 0.5 to 0.9 of the time.
 
     Threads stream no faster than one, so they gain until the target fills it. Many targets gain nothing.
     """
     cast, listed = move.cast, move.listed
     if not (cast and cast.target.size > cast.source.size and setting.vector < LINE):
-        return setting
+        return False
     grid = grids(axes, listed and listed.axis, bool(listed and listed.joins))[0]
     has_many_targets = not grid.joins and min(grid.pieces.size, grid.rows.size) > SHORT_AXIS
     fits = setting.written + source_size(setting.written, cast) < setting.cache
-    return setting._replace(stream_delay=2) if (setting.threaded or fits) and not has_many_targets else setting
-
-
-def for_threads(move: Move, recipe: Recipe, setting: Setting) -> Setting:
-    """Threads also store dense runs and shuffles for longer: 0.8 to 0.9 of the time, or 1.2 if nothing is cached.
-
-    `recipe` is the one that would stream. Tiles, and moves with gaps, would take up to twice as long. Larger moves
-    would lose to one thread that streams, after a pause or beside a busy core.
-    """
-    is_in_order = isinstance(recipe, LongRuns) or (isinstance(recipe, Weave) and not recipe.tiled)
-    is_plain = not move.cast and move.spacing is Spacing.EVEN and not _has_gaps(move)
-    gains = setting.threaded and setting.is_like_zen_3 and is_in_order and is_plain
-    return setting._replace(stream_delay=1.25) if gains else setting
-
-
-def _has_gaps(move: Move) -> bool:
-    axes = [*move.axes, move.listed.axis] if move.listed else move.axes
-    for side in "source", "target":
-        steps = [(axis.size, abs(getattr(axis, side))) for axis in axes if getattr(axis, side)]
-        span = move.itemsize + sum((size - 1) * step for size, step in steps)
-        if span > move.itemsize * math.prod(size for size, _ in steps):
-            return True
-    return False
+    return (setting.threaded or fits) and not has_many_targets
 
 
 def in_legs(weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> Weave:
