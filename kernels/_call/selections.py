@@ -70,10 +70,11 @@ def picked(request: Request, x: np.ndarray, indices: Any = None) -> Part | Stack
     if indices is None:
         return whole if size <= allocate.SHARED_BYTES else None
     shape = whole.shape
-    picks, room = Picks(whole, axis, index_array(indices, "indices", shape, axis)), allocate.SHARED_BYTES * shape[axis]
-    if len(picks.indices) * size <= room:
+    picks, piece = Picks(whole, axis, index_array(indices, "indices", shape, axis)), size // (shape[axis] or 1)
+    if len(picks.indices) * piece <= allocate.SHARED_BYTES:
         return picks
-    return Stacks(picks, room // size) if request.cut is Cut.UNSTACK and size <= room else None
+    may_stack = request.cut is Cut.UNSTACK and piece <= allocate.SHARED_BYTES
+    return Stacks(picks, allocate.most_in_a_stack(piece)) if may_stack else None
 
 
 class Copier(Protocol):

@@ -253,11 +253,12 @@ def test_many_picks_come_in_stacks(rng, monkeypatch, taken, tuning, dtype, shape
             kernels.unpack(x, indices=np.append(indices, 100), dtype=dtype)
 
 
-def test_a_piece_among_many_widened_picks_holds_little_else():
-    x = np.zeros((50, 100_000), "u1")
+@pytest.mark.parametrize(("rows", "dtype"), [(400, None), (50, "f8")])
+def test_a_piece_among_many_picks_holds_little_else(rows, dtype):
+    x = np.zeros((rows, 100_000), "u1")
     with by_shortcuts():
-        kernels.unpack(x, indices=[0], dtype="f8")
-        pieces = kernels.unpack(x, indices=[*range(50)], dtype="f8")
+        kernels.unpack(x, indices=[0], dtype=dtype)
+        pieces = kernels.unpack(x, indices=[*range(rows)], dtype=dtype)
     assert pieces[0].base.nbytes <= 32 << 20
 
 
