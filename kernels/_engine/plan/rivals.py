@@ -12,7 +12,7 @@ from .planner import Plan, simplify
 from .recipes import CHUNK, INLINE_BELOW, LINE, SHORT_TARGET_ROW, BareRuns, Elements, LongRuns, ShortRuns, Weave
 
 FEWEST_BLOCKS = 64  # so that a few make a sample
-FEW_PIECES = 4  # the CPU follows so many by itself, and the rival would pass over the whole for each
+FEW_STREAMS = 4  # the CPU follows so many by itself, and the rival would pass over the whole for each
 
 Rival = Elements | BareRuns
 
@@ -25,7 +25,7 @@ def recipe(move: Move, planned: Plan, setting: Setting) -> Rival | None:
     is_close = isinstance(own, ShortRuns)
     if is_close and axes and width >= 2 * LINE and not setting.looks_past_blocks:
         return BareRuns()  # below 2 MB, that saves a tenth to a quarter on one in seven
-    if isinstance(own, LongRuns) and not move.listed and planned.grid.pieces.size > FEW_PIECES:
+    if isinstance(own, LongRuns) and not move.listed and planned.grid.pieces.size > FEW_STREAMS:
         is_cached = setting.fits_cache_easily and not planned.streams  # then it saves up to a quarter on one in three
         return BareRuns() if is_cached and 2 * LINE <= width < INLINE_BELOW else None
     if isinstance(own, Weave):
