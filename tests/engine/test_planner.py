@@ -184,10 +184,11 @@ def test_a_long_run_is_cut_only_to_be_shared_among_threads(planned, count):
 
 
 @pytest.mark.parametrize("columns", [1000, 50_000])
-def test_colliding_targets_are_streamed_only_from_the_widest_registers(columns):
+def test_colliding_targets_are_streamed_directly_only_from_the_widest_registers(columns):
     def streams(rows, vector):
         move = Move((Axis(rows, 4 * columns, 4), Axis(columns, 4, 4 * rows)), 4)
-        return planner.plan(move, setting(move.size, vector=vector, byte_vector=vector)).streams
+        plan = planner.plan(move, setting(move.size, vector=vector, byte_vector=vector))
+        return plan.streams and plan.recipe.relay is not Relay.PANELS
 
     assert [streams(1024, 64), streams(1024, 32), streams(1040, 32)] == [True, False, columns > 1000]
 
@@ -368,9 +369,7 @@ def on_zen_3(shape, axes, itemsize, **changes):
         ((50, 384, 2048), 4, 16, True, True),
         ((50, 768, 2000), 8, 2, True, True),
         ((50, 1536, 2000), 1, 16, True, True),
-        ((50, 400, 2000), 4, 8, False, True),
-        ((50, 512, 2000), 4, 8, False, False),
-        ((50, 768, 2048), 4, 16, False, False),
+        ((50, 560, 2000), 4, 8, False, True),
         ((2, 384, 2000), 4, 8, False, False),
     ],
 )
@@ -378,6 +377,26 @@ def test_tiles_that_would_stream_to_a_few_places_in_their_pages_take_legs(shape,
     plan = on_zen_3(shape, (0, 2, 1), itemsize)
     assert (len(plan.recipe.offsets), plan.recipe.leg_steps > 1, plan.streams) == (lanes, legs, streams)
     assert on_zen_3(shape, (0, 2, 1), itemsize, waits_for_stores=True).recipe.leg_steps == 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "itemsize", "lanes"),
+    [
+        ((50, 512, 2000), 4, 8),  # the targets collide
+        ((50, 768, 2048), 4, 16),  # and the rows are whole pages apart
+        ((50, 256, 3136), 4, 8),  # a join, but for panels
+        ((50, 400, 2000), 4, 8),  # short pieces
+        ((5, 5000, 1024), 2, 16),  # colliding rows of small elements
+        ((5, 5000, 1024), 4, None),
+        ((50, 384, 2000), 4, None),
+        ((2, 512, 2000), 4, None),
+        ((2000, 64, 2000), 4, None),
+    ],
+)
+def test_large_tiles_that_stream_badly_go_in_panels(shape, itemsize, lanes):
+    plan = on_zen_3(shape, (0, 2, 1), itemsize)
+    assert (len(plan.recipe.offsets) if plan.recipe.relay is Relay.PANELS else None) == lanes
+    assert on_zen_3(shape, (0, 2, 1), itemsize, waits_for_stores=True).recipe.relay is not Relay.PANELS
 
 
 @pytest.mark.parametrize(
@@ -399,10 +418,10 @@ def test_large_batches_of_matrices_are_relayed_unless_their_steps_can_stream(sha
     assert (plan.recipe.relay is Relay.SHEETS) == relays == (plan.relay_bytes > 4 * shape[1] * shape[2])
 
 
-def test_folded_rows_are_not_streamed_to_one_place_in_their_pages():
+def test_folded_rows_that_come_to_one_place_in_their_pages_go_in_panels():
     colliding, spread = (on_zen_3((32, rows, 13, 1000), (3, 2, 1, 0), 4) for rows in (32, 33))
     assert colliding.recipe.folds_rows and spread.recipe.folds_rows
-    assert not colliding.streams and spread.streams
+    assert colliding.recipe.relay is Relay.PANELS and spread.recipe.relay is not Relay.PANELS and spread.streams
 
 
 @pytest.mark.parametrize(("lag", "streams"), [(0, False), (20, False), (-32, False), (60, True), (320, True)])

@@ -8,7 +8,7 @@ from unweave.kernels._engine.codegen import weave_steps
 from unweave.kernels._engine.plan import planner
 from unweave.kernels._engine.plan.axes import Axis
 from unweave.kernels._engine.plan.moves import Listed, Move, Spacing
-from unweave.kernels._engine.plan.recipes import Prefetch
+from unweave.kernels._engine.plan.recipes import Prefetch, Relay
 
 
 def copy_plan(source, target, **changes):
@@ -430,9 +430,10 @@ def test_narrow_registers_shuffle_the_columns_of_a_plain_table(table, tiled):
         (1025, 64, True),
     ],
 )
-def test_targets_that_nearly_collide_are_not_streamed_from_narrow_registers(bins, vector, streams):
+def test_targets_that_nearly_collide_are_not_streamed_directly_from_narrow_registers(bins, vector, streams):
     view = np.empty((bins, 7000), "f4").T
-    assert copy_plan(view, np.empty(view.shape, "f4"), vector=vector, byte_vector=vector).streams == streams
+    plan = copy_plan(view, np.empty(view.shape, "f4"), vector=vector, byte_vector=vector)
+    assert (plan.streams and plan.recipe.relay is not Relay.PANELS) == streams
 
 
 @pytest.mark.parametrize(

@@ -165,6 +165,27 @@ def into_spaced(dtype, count, source_pitch, folded=1):
     return as_on_zen_3(move)
 
 
+def in_panels(dtype, count, source_pitch, seen=lambda x: x.T, to=None):
+    """A transposition into pieces of eight lines or more, which lie whole pages apart and start within a line."""
+
+    def move(memory, rows):
+        size = np.dtype(to or dtype).itemsize
+        x = seen(memory.noise((512 // size + 1 + rows, count), dtype, source_pitch))
+        length = x[0].size + 1
+        out = memory.place((len(x), length), to or dtype, length + -length % 4096)[:, 1:].reshape(x.shape)
+        assert_same(kernels.copy(x, out=out, dtype=to), converted(x, to) if to else x)
+
+    return as_on_zen_3(move)
+
+
+def in_chained_panels(memory, rows):
+    off_the_line("u8", (128,), lambda x: x.reshape(128, -1).T)(memory, rows)
+
+
+def has_panels(plan):
+    return plan.recipe.relay is Relay.PANELS
+
+
 def small_matrices(dtype, height, width):
     """Transpose a few small matrices, to one element past the start of their memory."""
     move = off_the_line(dtype, (height, width), lambda x: x.swapaxes(1, 2))
@@ -282,6 +303,31 @@ KERNELS = {
         into_spaced("u8", 67, 67, folded=3),
         TILES,
         lambda plan: plan.recipe.leg_steps > 1 and plan.recipe.folds_rows,
+    ),
+    "panels": (in_panels("u4", 301, 303), TILES, has_panels),
+    "panels-pages-apart": (
+        in_panels("u2", 270, 2048),
+        TILES,
+        lambda plan: has_panels(plan) and plan.recipe.row_bytes == 64,
+    ),
+    "panels-chained": (as_on_zen_3(in_chained_panels), TILES, has_panels),
+    "panels-mirrored": (
+        in_panels("u1", 600, 601, np.rot90),
+        TILES,
+        lambda plan: has_panels(plan) and plan.recipe.lane_step < 0,
+    ),
+    "panels-stepped": (in_panels("u4", 290, 290, lambda x: x[::-1, ::2].T), TILES, has_panels),
+    "panels-listed": (
+        as_on_zen_3(lambda memory, rows: pieces("u2", 70, gap=1024 - 70)(memory, 256 + rows)),
+        TILES,
+        has_panels,
+    ),
+    "panels-padded": (in_panels("V6", 99, 99), TILES, has_panels),
+    "panels-widening": (in_panels("u2", 300, 300, to="f4"), TILES, lambda plan: has_panels(plan) and plan.recipe.cast),
+    "panels-folded": (
+        in_panels("u4", 900, 900, lambda x: x[: len(x) % 200 + 44].reshape(-1, 3, 300).T),
+        TILES,
+        lambda plan: has_panels(plan) and plan.recipe.folds_rows,
     ),
     "tiles-relayed-sheets": (
         small_matrices("u4", 41, 37),

@@ -31,18 +31,33 @@ def prefetch_starts(block: Any, shift: int, row_bytes: int, ahead: int, lanes: i
 
 
 @helper
+def _row_start(block: Any, start: int, pitch: int, is_folded: bool, row: int) -> int:
+    """In the source, where the first row is at `start`. After the last comes the next block."""
+    if row >= block.rows:
+        start, row = start + block.next_source, row % block.rows
+    return start + (words_at(block.row_offsets)[row] if is_folded else row * pitch)
+
+
+@helper
 def prefetch_in_order(block: Any, whole: int, pitch: int, is_folded: bool, size: int, lines: int, at: Cursor) -> Cursor:
-    """The next few `lines` of the source's rows, each of `size` bytes. After the last row comes the next block."""
+    """The next few `lines` of the source's rows, each of `size` bytes."""
     row, line, end = at
     for _ in range(lines):
         if line >= end:
             row += 1
-            start, own = (whole, row) if row < block.rows else (whole + block.next_source, row % block.rows)
-            start += words_at(block.row_offsets)[own] if is_folded else own * pitch
+            start = _row_start(block, whole, pitch, is_folded, row)
             line, end = start - start % LINE, start + size
         prefetch_far(None, (line,))
         line += LINE
     return row, line, end
+
+
+@helper
+def prefetch_in_panel(block: Any, panel: int, pitch: int, is_folded: bool, size: int, row: int) -> None:
+    """One row at a time, which for such short ones saves a tenth."""
+    start = _row_start(block, panel, pitch, is_folded, row)
+    for line in range(start - start % LINE, start + size, LINE):
+        prefetch_far(None, (line,))
 
 
 @step

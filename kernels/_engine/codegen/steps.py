@@ -10,6 +10,8 @@ from numba.extending import intrinsic, models, register_model, typeof_impl
 
 from ..plan.recipes import LINE, Elements, Fill, Gather, Recipe, ShortRuns, Weave
 from .emitter import Emitter, Value
+from .jit import helper
+from .pointers import memcpy
 
 AHEAD = 32 * LINE  # prefetch distance where memory is taken in order
 
@@ -43,6 +45,26 @@ def step(write: Callable[..., None]) -> Any:
 @step
 def stream_line(emitter: Emitter, _: None, target: Value, source: Value) -> None:
     emitter.stream(target, emitter.load(source, LINE))
+
+
+@helper
+def stream_out(target: int, slot: int, size: int, tail: int, is_first: bool, is_last: bool) -> None:
+    """One part of a stretch, from scratch. The first has a line or more, and the others need room for one before them.
+
+    The lines at the ends of the stretch are stored. One that lies between two parts waits in `tail` for the second.
+    """
+    start, stop = -(target % LINE), size - (target + size) % LINE
+    if start and is_first:
+        start += LINE
+        memcpy(target, slot, start)
+    elif start:
+        memcpy(slot - LINE, tail, LINE)
+    for offset in range(start, stop, LINE):
+        stream_line(None, (target + offset, slot + offset))
+    if stop < size and is_last:
+        memcpy(target + stop, slot + stop, size - stop)
+    elif stop < size:
+        memcpy(tail, slot + size - LINE, LINE)
 
 
 @step

@@ -6,7 +6,7 @@ from ..plan.recipes import LINE, Prefetch, Relay, Weave
 from .jit import helper
 from .lookahead import prefetch_in_order, prefetch_row, prefetch_share, prefetch_starts, source_shares, target_shares
 from .pointers import WORD, memcpy, words_at
-from .steps import AHEAD, stream_line
+from .steps import AHEAD, stream_line, stream_out
 from .structs import NOWHERE, RUN_BYTES, SHEET_BYTES, Mover, run_at, sheet_at
 from .weave_steps import weave_step
 
@@ -37,16 +37,6 @@ def _origin(address: int, row_bytes: int, step_rows: int) -> int:
         if (address - back * row_bytes) % LINE == 0:
             return -back
     return 0
-
-
-@helper
-def _stream_out(target: int, source: int, size: int) -> None:
-    head = -target % LINE
-    tail = size - (size - head) % LINE
-    memcpy(target, source, head)
-    for offset in range(head, tail, LINE):
-        stream_line(None, (target + offset, source + offset))
-    memcpy(target + tail, source + tail, size - tail)
 
 
 def weaving(recipe: Weave) -> Mover:
@@ -142,7 +132,7 @@ def weaving(recipe: Weave) -> Mover:
                         where = here, below, first, pieces, count, row, shift
                         weave_step(recipe, (aligned, *where, values, term_step, *distances))
             if relays_sheets:
-                _stream_out(first_target + sheet.target, slot, size)
+                stream_out(first_target + sheet.target, slot, size, NOWHERE, True, True)
 
     return weave
 

@@ -40,6 +40,11 @@ class Grid(NamedTuple):
     folded_rows: tuple[Axis, ...] = ()
     cell: tuple[Axis, ...] = ()  # those inside a row of the only piece
 
+    @property
+    def row_pitch(self) -> int:
+        """Bytes from one row to the next in the whole. Of folded rows, along their innermost axis."""
+        return self.stride_in_whole(self.folded_rows[0] if self.folded_rows else self.rows)
+
     def stride_in_whole(self, axis: Axis) -> int:
         return axis.target if self.joins else axis.source
 

@@ -14,10 +14,12 @@ from .recipes import (
     INLINE_BELOW,
     LINE,
     MEMCPY_FROM,
+    PANEL_BYTES,
     Fill,
     LongRuns,
     Prefetch,
     Recipe,
+    Relay,
     ShortRuns,
     Weave,
     target_size,
@@ -174,6 +176,8 @@ def _goes_unaided(recipe: Recipe, run: int, setting: Setting) -> bool:
 
 
 def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setting) -> int:
+    if _goes_in_panels(recipe):
+        return 0
     if isinstance(recipe, Weave) and recipe.tiled and has_short_pieces(grid, run):
         room = BRIEF_BYTES
     elif _goes_unaided(recipe, run, setting):
@@ -182,6 +186,10 @@ def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setti
         small = SHEETS_BELOW * (1 if isinstance(recipe, ShortRuns) and not _flows(recipe, grid) else 4)
         room = 4 * small if size < small else 0
     return min(MOST_SHEETS, min(room, setting.block_bytes) // size)
+
+
+def _goes_in_panels(recipe: Recipe) -> bool:
+    return isinstance(recipe, Weave) and recipe.relay is Relay.PANELS
 
 
 def _flows(recipe: ShortRuns, grid: Grid) -> bool:
@@ -258,9 +266,18 @@ def _scatters_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Sett
     return unaided and may_fit and not interleaved and grid.pieces.size > 1 and scatters
 
 
+def _panelled_shape(grid: Grid, run: int, setting: Setting) -> tuple[int, int]:
+    """Smaller blocks take up to a third longer, but threads need some to share."""
+    rows = min(grid.rows.size, 2 * PIECE_STRETCH // run)
+    panels = setting.written // (1 if setting.in_order else 16) // (rows * PANEL_BYTES)
+    return min(grid.pieces.size, setting.tuning.block_pieces, max(1, panels) * PANEL_BYTES // run), rows
+
+
 def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged: bool) -> tuple[int, int]:
     """Pieces and rows."""
     size, pieces, rows = setting.block_bytes, setting.tuning.block_pieces, 1
+    if _goes_in_panels(recipe):
+        return _panelled_shape(grid, run, setting)
     if isinstance(recipe, Weave):
         rows = recipe.rows
         if not grid.joins and grid.pieces.size >= pieces and not has_short_pieces(grid, run):

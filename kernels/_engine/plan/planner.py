@@ -4,7 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from . import blocks, prefetching, runs, staging, streaming, weaves
+from . import blocks, panels, prefetching, runs, staging, streaming, weaves
 from .axes import SHORT_AXIS, Axis, Grid, grids, is_widely_stepped, merge, repeats_source
 from .blocks import Blocks
 from .footprints import Footprint, footprint
@@ -46,7 +46,7 @@ def plan(move: Move, setting: Setting) -> Plan:
     if woven and _runs_keep_up(move, woven, width, sparse, setting):
         woven = None
     if woven and not _gather_is_quicker(woven, width, setting):
-        return woven
+        return _panelled(move, axes, woven, setting) or woven
     return _gathered(move, axes, width, sparse, setting) or woven or general_plan(move, setting)
 
 
@@ -111,6 +111,15 @@ def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan |
         claims_starts=prefetching.claims_starts(weave, cut, streams, setting),
     )
     return Plan(weave, grid, run, cut, streams, relay or sheet_relay)
+
+
+def _panelled(move: Move, axes: list[Axis], woven: Plan, setting: Setting) -> Plan | None:
+    found = isinstance(woven.recipe, Weave) and panels.instead_of(woven.recipe, woven.streams, move, axes, setting)
+    if not found:
+        return None
+    weave, grid = found
+    cut = _cut(move, weave, grid, axes, woven.width, setting)
+    return Plan(weave, grid, woven.width, cut, True, panels.scratch_bytes(weave, grid, cut.pieces))
 
 
 def _runs_keep_up(move: Move, woven: Plan, width: int, sparse: bool, setting: Setting) -> bool:

@@ -10,6 +10,7 @@ LONG_RUN = LINE // 2  # from here runs are best taken row by row: 2 to 4, where 
 FEW_LINES = 4 * LINE  # for a shorter run, choosing how to copy it takes about as long as doing so
 MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves that prefetch
 SHORT_TARGET_ROW = 2 << 10  # bytes between gaps: the CPU follows a longer one by itself
+PANEL_BYTES = 8 * LINE  # of each row of the source: half or twice this takes a tenth longer
 INLINE_BELOW = 64 * LINE  # no longer run is stored by inline moves
 
 
@@ -19,6 +20,7 @@ class Relay(enum.Enum):
     NONE = enum.auto()
     LEGS = enum.auto()
     SHEETS = enum.auto()
+    PANELS = enum.auto()  # the legs of one tile, where LEGS has those of all pieces
 
 
 class Prefetch(enum.Enum):
@@ -150,6 +152,11 @@ class Weave(NamedTuple):
     @property
     def tiles_in_a_line(self) -> int:
         return max(1, LINE // self.row_bytes)
+
+    @property
+    def slot_bytes(self) -> int:
+        """For a piece's leg in a panel, after room for the line before or a last step that overlaps."""
+        return -(-self.target_bytes // LINE) * LINE + self.leg_steps * self.target_bytes
 
     @property
     def loads_chunks(self) -> bool:

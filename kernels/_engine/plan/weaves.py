@@ -113,7 +113,7 @@ def _grids(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
     choices = grids(axes, listed and listed.axis, bool(listed and listed.joins))
     if move.spacing is Spacing.SCATTERED or not (listed or choices[1:]):
         return
-    kinds = (_tile, _shuffle) if _prefers_tiles(move, choices, width, setting) else (_shuffle, _tile)
+    kinds = (tile, _shuffle) if _prefers_tiles(move, choices, width, setting) else (_shuffle, tile)
     attempts = []
     if not listed:  # a transposition is an unpack or a join as we please
         wide = fold(choices[0], axes, LONG_STRETCH, rows_too=True)
@@ -121,9 +121,9 @@ def _grids(move: Move, axes: Sequence[Axis], width: int, setting: Setting) -> It
         choices = [fold(grid, axes, LINE) for grid in choices[::order]]
         folds = wide.folded_rows or (wide.folded_pieces and wide.rows.size * width >= LONG_STRETCH)
         if folds and wide.rows.size * width >= FOLDED_FROM and wide.pieces.size * width >= CHUNK:
-            attempts.append((_tile, wide))
+            attempts.append((tile, wide))
     for kind, grid in (*attempts, *itertools.product(kinds, choices)):
-        if kind is _tile and not listed:
+        if kind is tile and not listed:
             grid = _narrowed(grid, width)
         in_whole, in_piece = width, target_size(width, move.cast)
         if grid.joins:
@@ -249,7 +249,7 @@ def _shuffle(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | No
     return weave if weave.extent <= abs(pitch) <= widest_row and 0 < rows * abs(pitch) <= STEP_BYTES else None
 
 
-def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
+def tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
     lane, pitch, count = grid.stride_in_whole(grid.pieces), grid.stride_in_whole(grid.rows), grid.pieces.size
     rows, vector = _step(move, grid, (width,), setting.vector)
     widest_lane = width if grid.joins else LINE  # gaps can be read, but not written
@@ -296,7 +296,7 @@ def _tile(move: Move, grid: Grid, width: int, setting: Setting) -> Weave | None:
 
 def rows_collide(grid: Grid) -> bool:
     """Those that are a multiple of 1 kB apart in the whole evict each other from the cache."""
-    return (grid.folded_rows[0].source if grid.folded_rows else grid.stride_in_whole(grid.rows)) % 1024 == 0
+    return grid.row_pitch % 1024 == 0
 
 
 def _halves_rows(grid: Grid, width: int, setting: Setting) -> bool:
