@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from .._engine.codegen import jit
 from .._engine.plan import tuning
-from .._engine.runtime.survey import GIST, MIXED_DTYPES, NOT_ARRAYS, NOT_CONTIGUOUS, OTHER_ARGUMENTS, group
+from .._engine.runtime.survey import GIST, MAY_OVERLAP, MIXED_DTYPES, NOT_ARRAYS, NOT_CONTIGUOUS, OTHER_ARGUMENTS, group
 from . import kept, keys, shortcuts
 from .families import Family, Member, has_family, outline
 from .function import Function, Out
@@ -62,7 +62,7 @@ def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tupl
 
     if shortcut := shortcuts.by_sort.get(sort):
         recurs = shortcuts.recent.meet(key) >= shortcut.planned_after
-        done = None if recurs else shortcut.run(sources, outs, arguments)
+        done = None if recurs or signature[0] & MAY_OVERLAP else shortcut.run(sources, outs, arguments)
         return done or _member_or_kept(key, sources, out, outs, arguments, recurs)
     call = _member_or_kept(key, sources, out, outs, arguments)
     if not sources[0].dtype.hasobject and shortcuts.is_due(sort):
@@ -101,6 +101,7 @@ def _member_or_kept(
     if out is None and member:
         return member
     call = _prepare(function, sources, out, arguments, recurs)
+    call.may_overlap = bool(signature[0] & MAY_OVERLAP)
     if any(array.dtype.kind == "T" for array in sources[: None if signature[0] & MIXED_DTYPES else 1]):
         return call  # a StringDType owns the text of its array
     _keep(key, call, len(sources) + call.request.count, 2 * len(signature))

@@ -25,6 +25,7 @@ class Prepared:
         self._program: Program | None = None
         self._has_run = recurs
         self.first_run: Runner | None = None  # what its family offers
+        self.may_overlap = True  # unless it is kept for calls whose arrays lie clearly apart
         self._safe_distances = b""
 
     def check_apart(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...], name: str) -> None:

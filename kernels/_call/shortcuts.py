@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from .._engine.plan import tuning
-from .._engine.runtime.bounds import clearly_apart
 from .first_runs import PLANNED_NS_PER_BYTE
 from .one_liners import OneLiner
 from .overlap import overlaps_itself
@@ -30,13 +29,13 @@ _calls_met: collections.Counter[Hashable] = collections.Counter()  # by sort
 class Done:
     """In the place of a prepared call, once a shortcut has checked and run it."""
 
+    may_overlap = False
+
     def __init__(self, made: Any) -> None:
         self._made = made
 
     def results(self, sources: tuple) -> Any:
         return self._made
-
-    def check_apart(self, sources: tuple, targets: tuple, name: str) -> None: ...
 
     def run(self, sources: tuple, targets: tuple) -> None: ...
 
@@ -53,11 +52,11 @@ class Shortcut:
         self.planned_after = LONG_RUNS_PLANNED_AFTER if has_long_runs else PLANNED_AFTER
 
     def run(self, sources: tuple, outs: tuple, arguments: tuple) -> Done | None:
-        """None if it declines. If the call is bad, its own checks will then say why."""
+        """For targets that are apart. None if it declines: if the call is bad, its own checks will then say why."""
         if self._rests > 0:
             self._rests -= 1
             return None
-        if outs and not (clearly_apart(sources, outs) and all(map(_is_writable, outs))):
+        if outs and not all(map(_is_writable, outs)):
             return None
         start = time.monotonic_ns()
         try:

@@ -12,7 +12,6 @@ from .._call import allocate, cache, targets
 from .._call.converting import resolved
 from .._call.function import Function, Out
 from .._call.request import Cut, Request
-from .._engine.runtime.bounds import clearly_apart
 from .._engine.runtime.survey import group
 from .._files import blockwise
 
@@ -35,7 +34,7 @@ def perform(function: Function, given: tuple, out: Any, arguments: tuple) -> Any
     if out is None:
         return call.results(given)
     written = outs if type(outs) is tuple else (out,)
-    if not clearly_apart(given, written):
+    if call.may_overlap:
         call.check_apart(given, written, function.out)
     call.run(given, written)
     return allocate.each(out) if function.cuts and written is not outs else outs
@@ -59,7 +58,8 @@ def through_the_door(
         results = call.results(sources)
         return door.wrap(given, results) if function.cuts else door.wrap(given, (results,))[0]
     if call:
-        call.check_apart(sources, written, function.out)
+        if call.may_overlap:
+            call.check_apart(sources, written, function.out)
         door.mark_written(outs)
         call.run(sources, written)
     elif out is None:

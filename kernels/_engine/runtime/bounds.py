@@ -28,8 +28,10 @@ def bounds(arrays: tuple) -> np.ndarray:
     return table
 
 
-def _measure(sources: int, targets: int, table: int) -> bool:
-    sides = address_of(sources), address_of(targets)
+@jit.helper
+def are_apart(sources: int, targets: int, table: int) -> bool:
+    """`clearly_apart` for kernels. Unless `table` is 0, it gets the bounds."""
+    sides = sources, targets
     inputs = length_of(sides[0])
     count = inputs + length_of(sides[1])
     if not table and count > FEW_ARRAYS:
@@ -49,6 +51,10 @@ def _measure(sources: int, targets: int, table: int) -> bool:
             if low < found[2 * other + 1] and found[2 * other] < high:
                 return False
     return True
+
+
+def _measure(sources: int, targets: int, table: int) -> bool:
+    return are_apart(address_of(sources), address_of(targets), table)
 
 
 @functools.cache

@@ -13,13 +13,14 @@ from ..codegen.pointers import OBJECT, WORD, address_of, object_at, stack_scratc
 from ..plan.recipes import LINE
 from ..plan.tuning import Tuning
 from . import argument_notes
+from .bounds import are_apart
 from .headers import C_CONTIGUOUS, WRITEABLE, address, header_of, item_of, length_of, size_of, type_of
 
 # A signature is these words:  flags, gist | count, rows, width of sources | the same of targets | rows | arguments
 # A row is an array's rank, whether it is read-only, its shape and its strides. Arrays that are all alike share one.
 # The gist takes the seven bytes after the flags. It is a hash of what NumPy's speed depends on: the short axes and
 # strides of each side's largest array, and about how many arrays and elements there are.
-NOT_ARRAYS, OTHER_ARGUMENTS, MIXED_DTYPES, MISALIGNED, NOT_CONTIGUOUS = 1, 2, 4, 8, 16
+NOT_ARRAYS, OTHER_ARGUMENTS, MIXED_DTYPES, MISALIGNED, NOT_CONTIGUOUS, MAY_OVERLAP = 1, 2, 4, 8, 16, 32
 FIRST_ROW = 7
 GIST, MIXER = slice(1, WORD), 1_000_003
 LONG, LONG_AMONG_MANY = 64, 8  # lengths and strides from which all count as one
@@ -66,7 +67,7 @@ def group(arrays: tuple, as_targets: bool = False) -> Group:
 def signer() -> Callable[[tuple, tuple, tuple], bytes]:
     """`sign(sources, targets, arguments)` is equal for two calls only if their layouts and plain arguments are.
 
-    Its first byte has the flags. They tell when the dtypes, or arguments that it leaves out, need a look.
+    Its first byte has the flags. They tell when the dtypes, shared memory, or arguments that it leaves out need a look.
     """
     return functools.partial(jit.njit_once(_sign, OBJECT(*[OBJECT] * 4), nogil=False).call, KNOWN)
 
@@ -81,6 +82,8 @@ def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
     if flags & NOT_ARRAYS:
         _hold(item_of(constants, REFUSAL))
         return object_at(item_of(constants, REFUSAL))
+    if length_of(sides[1]) and not are_apart(*sides, 0):
+        flags |= MAY_OVERLAP
     size += argument_notes.measure(given, constants, listed)
     signature = _new_bytes(0, size * WORD)
     if signature:  # or else Python has set a MemoryError
