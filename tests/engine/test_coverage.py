@@ -6,7 +6,7 @@ import pytest
 from unweave.kernels._engine.plan import planner, tuning
 from unweave.kernels._engine.plan.axes import Axis
 from unweave.kernels._engine.plan.moves import Move, Setting
-from unweave.kernels._engine.plan.recipes import SINGLE, Cast, Number, Weave
+from unweave.kernels._engine.plan.recipes import SINGLE, Cast, Number, Panels, Weave
 
 CASES = 400
 
@@ -30,7 +30,8 @@ def nested(levels):
 
 def followed(plan):
     """What the walk and the movers visit. A stride that they do not read counts as 0."""
-    grid, cast, woven = plan.grid, plan.recipe.cast, isinstance(plan.recipe, Weave)
+    recipe = plan.recipe.tile if isinstance(plan.recipe, Panels) else plan.recipe
+    grid, cast, woven = plan.grid, recipe.cast, isinstance(recipe, Weave)
     cell = nested(map(along, grid.cell)) * (1, 1, cast.per_element)
     count = plan.width // len(cell) // cast.source.size
     run = along(Axis(count, cast.source.size, cast.target.size, cast.value_bytes * (cast.per_element and not woven)))

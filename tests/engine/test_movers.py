@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from every_kernel import FILLER, KERNELS, LENGTHS, exercise
+from every_kernel import FILLER, KERNELS, LENGTHS, exercise, has_panels, like_zen_3
 from oracle import assert_same, converted, pieces_of, random_array
 from tuned import as_if_large, eagerly, plans
 
@@ -77,6 +77,14 @@ def test_misaligned_targets_are_relayed(name, joins):
     with as_if_large(block_bytes=1 << 20, helpers_from=1 << 30), plans() as found:
         Margins(1, 63, 34, 8, 21).exercise(name, LENGTHS[-1])
     assert any(plan.recipe.relay is Relay.LEGS and plan.recipe.joins == joins and plan.streams for plan in found)
+
+
+def test_threads_share_the_blocks_of_panels():
+    x = random_array(np.random.default_rng(0), (3072, 701), "u4")
+    with like_zen_3(), as_if_large(block_pieces=256), plans() as found:
+        assert_same(kernels.transpose(x), x.T)
+        assert_same(kernels.pack([row.copy() for row in x], 1), x.T)
+    assert [(has_panels(plan), plan.blocks.total > 4) for plan in found] == [(True, True)] * 2
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from tuned import eagerly, setting
+from tuned import eagerly, setting, without_panels
 
 from unweave import kernels
 from unweave.kernels._engine.codegen import jit
@@ -13,7 +13,7 @@ from unweave.kernels._engine.plan import footprints, planner, staging
 from unweave.kernels._engine.plan.axes import Axis, offsets
 from unweave.kernels._engine.plan.blocks import sheet_offsets
 from unweave.kernels._engine.plan.moves import Listed, Move, Spacing
-from unweave.kernels._engine.plan.recipes import SINGLE, Cast, Number, Prefetch, Relay
+from unweave.kernels._engine.plan.recipes import SINGLE, Cast, Number, Panels, Prefetch, Relay
 from unweave.kernels._engine.runtime import jobs, machine, program
 
 
@@ -86,6 +86,7 @@ def test_very_many_long_pieces_are_taken_a_few_at_a_time(planned, shape, pieces)
 
 
 @pytest.mark.parametrize(("rows", "relays"), [(301, False), (30_001, True)])
+@without_panels()
 def test_only_large_blocks_are_relayed(planned, rows, relays):
     with mock.patch.object(machine, "cache_bytes", lambda: 8 << 20):
         kernels.transpose(np.empty((90_003 // rows, rows, 40), "f4"), (0, 2, 1), parallel=False)
@@ -188,7 +189,7 @@ def test_colliding_targets_are_streamed_directly_only_from_the_widest_registers(
     def streams(rows, vector):
         move = Move((Axis(rows, 4 * columns, 4), Axis(columns, 4, 4 * rows)), 4)
         plan = planner.plan(move, setting(move.size, vector=vector, byte_vector=vector))
-        return plan.streams and plan.recipe.relay is not Relay.PANELS
+        return plan.streams and not isinstance(plan.recipe, Panels)
 
     assert [streams(1024, 64), streams(1024, 32), streams(1040, 32)] == [True, False, columns > 1000]
 
@@ -395,8 +396,8 @@ def test_tiles_that_would_stream_to_a_few_places_in_their_pages_take_legs(shape,
 )
 def test_large_tiles_that_stream_badly_go_in_panels(shape, itemsize, lanes):
     plan = on_zen_3(shape, (0, 2, 1), itemsize)
-    assert (len(plan.recipe.offsets) if plan.recipe.relay is Relay.PANELS else None) == lanes
-    assert on_zen_3(shape, (0, 2, 1), itemsize, waits_for_stores=True).recipe.relay is not Relay.PANELS
+    assert (len(plan.recipe.tile.offsets) if isinstance(plan.recipe, Panels) else None) == lanes
+    assert not isinstance(on_zen_3(shape, (0, 2, 1), itemsize, waits_for_stores=True).recipe, Panels)
 
 
 @pytest.mark.parametrize(
@@ -420,8 +421,8 @@ def test_large_batches_of_matrices_are_relayed_unless_their_steps_can_stream(sha
 
 def test_folded_rows_that_come_to_one_place_in_their_pages_go_in_panels():
     colliding, spread = (on_zen_3((32, rows, 13, 1000), (3, 2, 1, 0), 4) for rows in (32, 33))
-    assert colliding.recipe.folds_rows and spread.recipe.folds_rows
-    assert colliding.recipe.relay is Relay.PANELS and spread.recipe.relay is not Relay.PANELS and spread.streams
+    assert isinstance(colliding.recipe, Panels) and colliding.recipe.tile.folds_rows
+    assert not isinstance(spread.recipe, Panels) and spread.recipe.folds_rows and spread.streams
 
 
 @pytest.mark.parametrize(("lag", "streams"), [(0, False), (20, False), (-32, False), (60, True), (320, True)])

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from tuned import setting
+from tuned import setting, without_panels
 
 from unweave.kernels._engine.codegen import weave_steps
 from unweave.kernels._engine.plan import planner
 from unweave.kernels._engine.plan.axes import Axis
 from unweave.kernels._engine.plan.moves import Listed, Move, Spacing
-from unweave.kernels._engine.plan.recipes import Prefetch, Relay
+from unweave.kernels._engine.plan.recipes import Panels, Prefetch
 
 
 def copy_plan(source, target, **changes):
@@ -215,6 +215,7 @@ def test_so_do_joins_of_bytes(length, rows):
 
 @pytest.mark.parametrize("cache", [1 << 20, 32 << 20])
 @pytest.mark.parametrize(("width", "step"), [(3, 1), (5, 1), (6, 1), (12, 1), (1, 3), (2, 3), (4, 1)])
+@without_panels()
 def test_tiles_that_share_a_line_prefetch_all_their_rows_between_them(width, step, cache):
     view = np.empty((1000, 1500 * step), f"V{width}")[:, ::step].T
     recipe = copy_plan(view, np.empty(view.shape, view.dtype), vector=32, byte_vector=32, cache=cache).recipe
@@ -433,7 +434,7 @@ def test_narrow_registers_shuffle_the_columns_of_a_plain_table(table, tiled):
 def test_targets_that_nearly_collide_are_not_streamed_directly_from_narrow_registers(bins, vector, streams):
     view = np.empty((bins, 7000), "f4").T
     plan = copy_plan(view, np.empty(view.shape, "f4"), vector=vector, byte_vector=vector)
-    assert (plan.streams and plan.recipe.relay is not Relay.PANELS) == streams
+    assert (plan.streams and not isinstance(plan.recipe, Panels)) == streams
 
 
 @pytest.mark.parametrize(
@@ -451,12 +452,14 @@ def test_tiles_fit_narrow_registers_unless_their_rows_collide_in_memory(shape, d
 
 
 @pytest.mark.parametrize(("count", "lists"), [(24, True), (96, False)])
+@without_panels()
 def test_tiles_of_many_floats_need_no_tables_of_lines(count, lists):
     plan = dense_copy_plan(np.empty((40, 20, 160, count), "f4")[..., ::-1].transpose(1, 3, 0, 2))
     assert len(plan.recipe.offsets) == 8 and (plan.recipe.prefetch is Prefetch.LISTED) == lists
 
 
 @pytest.mark.parametrize(("vector", "rows", "lists"), [(32, 400, True), (32, 900, False), (64, 900, True)])
+@without_panels()
 def test_a_block_is_fetched_by_tables_only_if_the_second_cache_holds_it(vector, rows, lists):
     x = np.empty((120, rows, 250), "u1").transpose(0, 2, 1)
     assert (copy_plan(x, np.empty(x.shape, "u1"), vector=vector).recipe.prefetch is Prefetch.LISTED) == lists

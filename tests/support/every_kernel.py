@@ -11,7 +11,7 @@ from tuned import as_if_large, rivals_only
 from unweave import kernels
 from unweave.kernels._engine.codegen import jit
 from unweave.kernels._engine.plan.moves import Setting
-from unweave.kernels._engine.plan.recipes import Relay
+from unweave.kernels._engine.plan.recipes import Panels, Relay
 
 LENGTHS = [*range(135), 255, 256, 513, 1100, 2101]  # a step is at most 64 rows; aligning takes 8, and relays 16
 FILLER = 0xA5
@@ -122,13 +122,18 @@ def cached(move):
     return unstreamed
 
 
+def like_zen_3():
+    return mock.patch.multiple(
+        jit, vector_bytes=lambda: 32, byte_shuffle_bytes=lambda: 32, waits_for_stores=lambda: False
+    )
+
+
 def as_on_zen_3(move, **changes):
     """In blocks that are long enough for a relay."""
 
     def relayed(memory, rows):
-        cpu = {"vector_bytes": lambda: 32, "byte_shuffle_bytes": lambda: 32, "waits_for_stores": lambda: False}
         tuning = as_if_large(block_bytes=1 << 20, helpers_from=1 << 30, few_runs=0, **changes)
-        with mock.patch.multiple(jit, **cpu), tuning:
+        with like_zen_3(), tuning:
             move(memory, rows)
 
     return relayed
@@ -178,12 +183,16 @@ def in_panels(dtype, count, source_pitch, seen=lambda x: x.T, to=None):
     return as_on_zen_3(move)
 
 
+def joined_in_panels(dtype, step):
+    return as_on_zen_3(stepped_pieces(dtype, 1024 // np.dtype(dtype).itemsize, step), block_pieces=128)
+
+
 def in_chained_panels(memory, rows):
-    off_the_line("u8", (128,), lambda x: x.reshape(128, -1).T)(memory, rows)
+    off_the_line("u8", (128,), lambda x: x.reshape(128, -1).T)(memory, 40 + rows)
 
 
 def has_panels(plan):
-    return plan.recipe.relay is Relay.PANELS
+    return isinstance(plan.recipe, Panels)
 
 
 def small_matrices(dtype, height, width):
@@ -308,13 +317,13 @@ KERNELS = {
     "panels-pages-apart": (
         in_panels("u2", 270, 2048),
         TILES,
-        lambda plan: has_panels(plan) and plan.recipe.row_bytes == 64,
+        lambda plan: has_panels(plan) and plan.recipe.tile.row_bytes == 64,
     ),
     "panels-chained": (as_on_zen_3(in_chained_panels), TILES, has_panels),
     "panels-mirrored": (
         in_panels("u1", 600, 601, np.rot90),
         TILES,
-        lambda plan: has_panels(plan) and plan.recipe.lane_step < 0,
+        lambda plan: has_panels(plan) and plan.recipe.tile.lane_step < 0,
     ),
     "panels-stepped": (in_panels("u4", 290, 290, lambda x: x[::-1, ::2].T), TILES, has_panels),
     "panels-listed": (
@@ -322,12 +331,18 @@ KERNELS = {
         TILES,
         has_panels,
     ),
+    "panels-joining": (joined_in_panels("u4", 1), TILES, lambda plan: has_panels(plan) and plan.recipe.joins),
+    "panels-joining-stepped": (joined_in_panels("u8", -2), TILES, lambda plan: has_panels(plan) and plan.recipe.joins),
     "panels-padded": (in_panels("V6", 99, 99), TILES, has_panels),
-    "panels-widening": (in_panels("u2", 300, 300, to="f4"), TILES, lambda plan: has_panels(plan) and plan.recipe.cast),
+    "panels-widening": (
+        in_panels("u2", 300, 300, to="f4"),
+        TILES,
+        lambda plan: has_panels(plan) and plan.recipe.tile.cast,
+    ),
     "panels-folded": (
         in_panels("u4", 900, 900, lambda x: x[: len(x) % 200 + 44].reshape(-1, 3, 300).T),
         TILES,
-        lambda plan: has_panels(plan) and plan.recipe.folds_rows,
+        lambda plan: has_panels(plan) and plan.recipe.tile.folds_rows,
     ),
     "tiles-relayed-sheets": (
         small_matrices("u4", 41, 37),

@@ -5,7 +5,7 @@ import sys
 from unittest import mock
 
 from unweave.kernels._call import cache, first_runs
-from unweave.kernels._engine.plan import tuning
+from unweave.kernels._engine.plan import panels, planner, tuning
 from unweave.kernels._engine.plan.moves import Setting
 from unweave.kernels._engine.runtime import jobs, samples
 
@@ -76,6 +76,16 @@ def rivals_only(tuning=as_if_large):
     with (
         tuning(trial_from=0, trial_after_calls=sys.maxsize),
         mock.patch.object(samples, "quicker_rival", lambda _, make_rival, *__: make_rival()),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def without_panels():
+    """Large tiles keep the plan that panels would take the place of."""
+    with (
+        mock.patch.object(panels, "instead_of", lambda *_: None),
+        mock.patch.object(planner, "plan", planner.plan.__wrapped__),
     ):
         yield
 

@@ -1,6 +1,6 @@
 """The compiled loop for each recipe."""
 
-from ..plan.recipes import BareRuns, Elements, Fill, Gather, Recipe, Relay, ShortRuns, Weave
+from ..plan.recipes import BareRuns, Elements, Fill, Gather, Panels, Recipe, Relay, ShortRuns, Weave
 from . import gather_movers, memcpy_movers, panel_movers, run_movers, weave_movers
 from .jit import Kernel, njit_once
 from .structs import SIGNATURE, Mover
@@ -17,7 +17,7 @@ def mover(recipe: Recipe) -> Kernel:
 
 
 def loop(recipe: Recipe) -> Mover:
-    if isinstance(recipe, Weave) and recipe.relay is Relay.PANELS:
+    if isinstance(recipe, Panels):
         return panel_movers.panelling(recipe)
     if isinstance(recipe, Weave):
         return weave_movers.relaying(recipe) if recipe.relay is Relay.LEGS else weave_movers.weaving(recipe)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..plan.axes import even_part
-from ..plan.recipes import LINE, PANEL_BYTES, Weave
+from ..plan.recipes import LINE, PANEL_BYTES, Panels
 from .jit import helper
 from .lookahead import prefetch_in_panel, prefetch_row
 from .pointers import WORD, words_at
@@ -30,11 +30,22 @@ def _claim_ends(pieces: int, first: int, end: int, offset: int) -> None:
             prefetch_row(words_at(pieces)[piece] + offset, 1)
 
 
-def panelling(recipe: Weave) -> Mover:
-    step_rows, lanes, lane_step = recipe.rows, len(recipe.offsets), recipe.lane_step
-    row_bytes, folds_rows, reads_lines = recipe.piece_step(0), recipe.folds_rows, recipe.reads_lines
-    leg_steps, panel_tiles, slot_bytes = recipe.leg_steps, -(-PANEL_BYTES // recipe.row_bytes), recipe.slot_bytes
-    margin = slot_bytes - leg_steps * recipe.target_bytes
+@helper
+def _turn(block: Any, table: int) -> None:
+    """Describe a join as an unpack with folded rows. Its pieces are listed in `table`."""
+    run = run_at(block.runs)
+    for row in range(block.rows):
+        words_at(table)[row] = run.target + row * run.target_step
+    block.rows, block.count = block.count, block.rows
+    block.row_offsets, block.pieces = block.pieces, table
+    run.source = run.source_step = 0
+
+
+def panelling(recipe: Panels) -> Mover:
+    tile, joins, leg_steps = recipe.tile, recipe.joins, recipe.leg_steps
+    step_rows, lanes, lane_step = tile.rows, len(tile.offsets), tile.lane_step
+    row_bytes, folds_rows, reads_lines = tile.piece_step(0), tile.folds_rows, tile.reads_lines
+    panel_tiles, margin, slot_bytes = -(-PANEL_BYTES // tile.row_bytes), recipe.margin, recipe.slot_bytes
 
     def panels(block: Any) -> None:
         """Read stretches of a leg's rows, and write a stretch of one piece at a time.
@@ -48,13 +59,16 @@ def panelling(recipe: Weave) -> Mover:
 
         Each piece is one stretch of the target. Those that abut and have a single leg are *chained* into one.
         """
+        if joins:
+            _turn(block, block.scratch)
         rows, count, pieces, run = block.rows, block.count, block.pieces, run_at(block.runs)
         whole, pitch = run.source, run.source_step
-        tails = (block.scratch + LINE - 1) // LINE * LINE
+        tails = (block.scratch + count * WORD + LINE - 1) // LINE * LINE
         slots = tails + count * LINE
         for piece in range(lanes):
             words_at(slots)[piece] = slots + lanes * LINE + piece * slot_bytes + margin
-        origin = -(whole % LINE // lane_step % lanes) if reads_lines and count >= 8 * lanes else 0
+        first_row = whole + words_at(block.row_offsets)[0] if folds_rows else whole
+        origin = -(first_row % LINE // lane_step % lanes) if reads_lines and count >= 8 * lanes else 0
         tiles = _even_part(-((origin - count) // lanes), panel_tiles)
         height, breadth = _even_part(-(-rows // step_rows), leg_steps) * step_rows, tiles * lanes
         is_chained = height >= rows and _abut(pieces, count, rows * row_bytes)
@@ -79,7 +93,7 @@ def panelling(recipe: Weave) -> Mover:
                         row = min(down, rows - step_rows)
                         below = block.row_offsets + row * WORD if folds_rows else pitch
                         where = whole + row * pitch, below, first, slots - first * WORD, count, row - leg, 0
-                        weave_step(recipe, (False, *where, block.values, block.term_step, 0, 0, 0))
+                        weave_step(tile, (False, *where, block.values, block.term_step, 0, 0, 0))
                     for piece in range(*own):
                         target, slot = words_at(pieces)[piece] + leg * row_bytes, words_at(slots)[piece - first]
                         tail = tails if is_chained else tails + piece * LINE

@@ -17,9 +17,9 @@ from .recipes import (
     PANEL_BYTES,
     Fill,
     LongRuns,
+    Panels,
     Prefetch,
     Recipe,
-    Relay,
     ShortRuns,
     Weave,
     target_size,
@@ -176,7 +176,7 @@ def _goes_unaided(recipe: Recipe, run: int, setting: Setting) -> bool:
 
 
 def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setting) -> int:
-    if _goes_in_panels(recipe):
+    if isinstance(recipe, Panels):
         return 0
     if isinstance(recipe, Weave) and recipe.tiled and has_short_pieces(grid, run):
         room = BRIEF_BYTES
@@ -186,10 +186,6 @@ def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setti
         small = SHEETS_BELOW * (1 if isinstance(recipe, ShortRuns) and not _flows(recipe, grid) else 4)
         room = 4 * small if size < small else 0
     return min(MOST_SHEETS, min(room, setting.block_bytes) // size)
-
-
-def _goes_in_panels(recipe: Recipe) -> bool:
-    return isinstance(recipe, Weave) and recipe.relay is Relay.PANELS
 
 
 def _flows(recipe: ShortRuns, grid: Grid) -> bool:
@@ -268,15 +264,17 @@ def _scatters_piece_by_piece(recipe: Recipe, grid: Grid, run: int, setting: Sett
 
 def _panelled_shape(grid: Grid, run: int, setting: Setting) -> tuple[int, int]:
     """Smaller blocks take up to a third longer, but threads need some to share."""
-    rows = min(grid.rows.size, 2 * PIECE_STRETCH // run)
-    panels = setting.written // (1 if setting.in_order else 16) // (rows * PANEL_BYTES)
-    return min(grid.pieces.size, setting.tuning.block_pieces, max(1, panels) * PANEL_BYTES // run), rows
+    most = setting.tuning.block_pieces
+    in_target = min(2 * PIECE_STRETCH // run, min(most, grid.pieces.size) if grid.joins else grid.rows.size)
+    panels = setting.written // (1 if setting.in_order else 16) // (in_target * PANEL_BYTES)
+    in_source = min(most, max(1, panels) * PANEL_BYTES // run, grid.rows.size if grid.joins else grid.pieces.size)
+    return (in_target, in_source) if grid.joins else (in_source, in_target)
 
 
 def _block_shape(recipe: Recipe, grid: Grid, run: int, setting: Setting, ragged: bool) -> tuple[int, int]:
     """Pieces and rows."""
     size, pieces, rows = setting.block_bytes, setting.tuning.block_pieces, 1
-    if _goes_in_panels(recipe):
+    if isinstance(recipe, Panels):
         return _panelled_shape(grid, run, setting)
     if isinstance(recipe, Weave):
         rows = recipe.rows

@@ -1,37 +1,46 @@
 """Choose when the tiles of a large move go in panels, and so read and write only long stretches."""
 
 from .axes import Axis, Grid, fold, grids
+from .blocks import Blocks
 from .moves import Move, Setting, Spacing
 from .prefetching import PAGE
-from .recipes import CHUNK, LINE, Prefetch, Relay, Weave, target_size
-from .weaves import LONG_STRETCH, Woven, tile
+from .recipes import CHUNK, LINE, Panels, Prefetch, Weave, target_size
+from .weaves import LONG_STRETCH, tile
 
+ADDRESS_BYTES = 8
 LEG_ROWS = 256  # this panel and the next take half of the second cache
 SHORTEST_PIECE, SHORTEST_ROW = 8 * LINE, 2 * LINE  # bytes: with less, panels take up to twice as long
 
+Panelled = tuple[Panels, Grid]
 
-def instead_of(plain: Weave, streams: bool, move: Move, axes: list[Axis], setting: Setting) -> Woven | None:
-    """Panels take 0.7 of the time of tiles that cannot stream. In the cache they take up to twice as long."""
-    if not (plain.tiled and setting.outgrows_cache and setting.is_like_zen_3):
+
+def instead_of(plain: Weave, streams: bool, move: Move, axes: list[Axis], setting: Setting) -> Panelled | None:
+    """Panels take 0.75 of the time of tiles that cannot stream. In the cache they take up to twice as long."""
+    if not (plain.tiled and setting.outgrows_cache and setting.is_like_zen_3 and move.spacing is Spacing.EVEN):
         return None
     width, listed = plain.widths[0], move.listed
-    if move.spacing is not Spacing.EVEN or (listed and listed.joins):
-        return None
-    grid = grids(axes, listed and listed.axis, False)[0]
+    grid = grids(axes, listed and listed.axis, bool(listed and listed.joins))[0]
     grid = grid if listed else fold(grid, axes, LONG_STRETCH, rows_too=True)
-    if grid.rows.target != target_size(width, move.cast) or grid.rows.values:
+    as_unpack = Grid(grid.rows, grid.pieces, folded_rows=(grid.pieces,)) if grid.joins else grid
+    rows = as_unpack.rows
+    if rows.target != target_size(width, move.cast) or rows.values or (grid.joins and move.cast):
         return None
-    if grid.rows.size * grid.rows.target < SHORTEST_PIECE or grid.pieces.size * width < SHORTEST_ROW:
+    if rows.size * rows.target < SHORTEST_PIECE or as_unpack.pieces.size * width < SHORTEST_ROW:
         return None
-    if streams and not _streams_slowly(plain, grid):
+    if streams and not _streams_slowly(plain, as_unpack):
         return None
-    found = tile(move, grid, width, setting)
-    return (_in_panels(_reshaped(found, grid)), grid) if found else None
+    if not (found := tile(move, as_unpack, width, setting)):
+        return None
+    reads_lines = found.lane_step == width and LINE % width == 0
+    found = _reshaped(found, as_unpack)._replace(reads_lines=reads_lines, prefetch=Prefetch.NONE)
+    leg_rows = min(LEG_ROWS, LONG_STRETCH // rows.target)
+    return Panels(found, -(-leg_rows // found.rows), grid.joins), grid
 
 
-def scratch_bytes(weave: Weave, grid: Grid, block_pieces: int) -> int:
-    """A line for each piece, and the slots of one tile with their table."""
-    return (min(grid.pieces.size, 2 * block_pieces) + 1) * LINE + len(weave.offsets) * (LINE + weave.slot_bytes)
+def scratch_bytes(recipe: Panels, cut: Blocks) -> int:
+    """An address and a line for each of the tile's pieces in a block, and its slots with their table."""
+    most = 2 * (cut.rows if recipe.joins else cut.pieces)
+    return (most + 1) * (ADDRESS_BYTES + LINE) + len(recipe.tile.offsets) * (LINE + recipe.slot_bytes)
 
 
 def _streams_slowly(plain: Weave, grid: Grid) -> bool:
@@ -53,14 +62,4 @@ def _reshaped(weave: Weave, grid: Grid) -> Weave:
     offsets = tuple(range(0, lanes * width, width))
     return weave._replace(
         offsets=offsets if step > 0 else offsets[::-1], widths=(width,) * lanes, rows=weave.vector // width
-    )
-
-
-def _in_panels(weave: Weave) -> Weave:
-    leg_rows, width = min(LEG_ROWS, LONG_STRETCH // weave.piece_step(0)), weave.widths[0]
-    return weave._replace(
-        relay=Relay.PANELS,
-        leg_steps=-(-leg_rows // weave.rows),
-        reads_lines=weave.lane_step == width and LINE % width == 0,
-        prefetch=Prefetch.FAR,
     )

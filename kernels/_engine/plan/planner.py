@@ -9,7 +9,7 @@ from .axes import SHORT_AXIS, Axis, Grid, grids, is_widely_stepped, merge, repea
 from .blocks import Blocks
 from .footprints import Footprint, footprint
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LONG_RUN, Fill, Gather, Prefetch, Recipe, Relay, Weave, target_size
+from .recipes import CHUNK, LINE, LONG_RUN, Fill, Gather, Panels, Prefetch, Recipe, Relay, Weave, target_size
 from .staging import Staging
 
 LONG_AXIS = 4 * SHORT_AXIS
@@ -117,9 +117,9 @@ def _panelled(move: Move, axes: list[Axis], woven: Plan, setting: Setting) -> Pl
     found = isinstance(woven.recipe, Weave) and panels.instead_of(woven.recipe, woven.streams, move, axes, setting)
     if not found:
         return None
-    weave, grid = found
-    cut = _cut(move, weave, grid, axes, woven.width, setting)
-    return Plan(weave, grid, woven.width, cut, True, panels.scratch_bytes(weave, grid, cut.pieces))
+    recipe, grid = found
+    cut = _cut(move, recipe, grid, axes, woven.width, setting)
+    return Plan(recipe, grid, woven.width, cut, True, panels.scratch_bytes(recipe, cut))
 
 
 def _runs_keep_up(move: Move, woven: Plan, width: int, sparse: bool, setting: Setting) -> bool:
@@ -188,4 +188,4 @@ def _cut(
 
 
 def weaves_pieces(move: Move, setting: Setting) -> bool:
-    return isinstance(plan(move, setting).recipe, Weave)
+    return isinstance(plan(move, setting).recipe, Weave | Panels)

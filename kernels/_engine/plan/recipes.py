@@ -20,7 +20,6 @@ class Relay(enum.Enum):
     NONE = enum.auto()
     LEGS = enum.auto()
     SHEETS = enum.auto()
-    PANELS = enum.auto()  # the legs of one tile, where LEGS has those of all pieces
 
 
 class Prefetch(enum.Enum):
@@ -154,11 +153,6 @@ class Weave(NamedTuple):
         return max(1, LINE // self.row_bytes)
 
     @property
-    def slot_bytes(self) -> int:
-        """For a piece's leg in a panel, after room for the line before or a last step that overlaps."""
-        return -(-self.target_bytes // LINE) * LINE + self.leg_steps * self.target_bytes
-
-    @property
     def loads_chunks(self) -> bool:
         """Whether a tile takes padded elements a chunk at a time, so that none changes chunks. That saves a tenth."""
         is_padded = self.widths[0] in (3, 5, 6, 7)
@@ -217,7 +211,28 @@ class Weave(NamedTuple):
         return source_size(size, self.cast) if self.joins else target_size(size, self.cast)
 
 
-Recipe = LongRuns | ShortRuns | Elements | BareRuns | Fill | Gather | Weave
+class Panels(NamedTuple):
+    """A `tile` of an unpack goes down a leg of `leg_steps` into scratch, from which each piece is streamed.
+
+    If the move `joins`, its blocks are *turned*: the listed pieces are the tile's rows, and their rows its pieces.
+    """
+
+    tile: Weave
+    leg_steps: int
+    joins: bool = False
+    name: str = "vector tiles"
+
+    @property
+    def margin(self) -> int:
+        """Bytes of scratch before each piece's leg, for the line before it or a last step that overlaps."""
+        return -(-self.tile.target_bytes // LINE) * LINE
+
+    @property
+    def slot_bytes(self) -> int:
+        return self.margin + self.leg_steps * self.tile.target_bytes
+
+
+Recipe = LongRuns | ShortRuns | Elements | BareRuns | Fill | Gather | Weave | Panels
 
 
 def target_size(size: int, cast: Cast | None) -> int:

@@ -9,7 +9,7 @@ from .axes import Axis, Grid, even_part
 from .blocks import MOST_SHEETS, Blocks, Loop, along
 from .moves import Move, Setting, Spacing
 from .planner import Plan, simplify
-from .recipes import CHUNK, INLINE_BELOW, LINE, SHORT_TARGET_ROW, BareRuns, Elements, LongRuns, ShortRuns, Weave
+from .recipes import CHUNK, INLINE_BELOW, LINE, SHORT_TARGET_ROW, BareRuns, Elements, LongRuns, Panels, ShortRuns, Weave
 
 FEWEST_BLOCKS = 64  # so that a few make a sample
 FEW_STREAMS = 4  # the CPU follows so many by itself, and the rival would pass over the whole for each
@@ -21,7 +21,8 @@ def recipe(move: Move, planned: Plan, setting: Setting) -> Rival | None:
     """None where `planned` is sure to win: it fills its registers with many elements, or takes long runs in order."""
     if move.cast or move.spacing is Spacing.RAGGED:
         return None
-    (axes, width), own = simplify(move), planned.recipe
+    axes, width = simplify(move)
+    own = planned.recipe.tile if isinstance(planned.recipe, Panels) else planned.recipe
     is_close = isinstance(own, ShortRuns)
     if is_close and axes and width >= 2 * LINE and not setting.looks_past_blocks:
         return BareRuns()  # below 2 MB, that saves a tenth to a quarter on one in seven
