@@ -37,9 +37,10 @@ def known_length(shape: Dims, axis: int) -> int:
 
 def piece_integers(values: Any, name: str) -> Dims:
     """One integer per piece. Booleans are refused, since they look like a mask."""
-    if hasattr(values, "__len__") and getattr(values, "ndim", None) != 0:
+    is_list = type(values) is list  # probing one would add a twentieth to a split of 1 MB
+    if is_list or (hasattr(values, "__len__") and getattr(values, "ndim", None) != 0):
         check_piece_count(len(values))
-    if hasattr(values, "ndim") or is_lazy(values):
+    if not is_list and (hasattr(values, "ndim") or is_lazy(values)):
         values = as_values(values, name).tolist()
     if isinstance(values, (list, tuple)):
         if operator.countOf(map(type, values), int) == len(values):

@@ -96,7 +96,8 @@ def _spans(length: int, cuts: object, sizes: object) -> list[range]:
 
 def _cut(indices_or_sections: object, length: int) -> list[range]:
     name = "indices_or_sections"
-    if isinstance(indices_or_sections, numbers.Number) or getattr(indices_or_sections, "ndim", 1) == 0:
+    is_number = type(indices_or_sections) is not list and isinstance(indices_or_sections, numbers.Number)
+    if is_number or getattr(indices_or_sections, "ndim", 1) == 0:
         sections = integer(indices_or_sections, name)
         if sections < 1 or length % sections:
             raise ValueError(f"{name} is {sections}; expected a positive divisor of the axis length {length}")
