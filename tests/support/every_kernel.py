@@ -331,6 +331,11 @@ KERNELS = {
         TILES,
         has_panels,
     ),
+    "panels-values": (
+        as_on_zen_3(lambda memory, rows: pieces("u2", 70, gap=1024 - 70, to="f4")(memory, 256 + rows)),
+        TILES,
+        lambda plan: has_panels(plan) and plan.recipe.tile.cast.terms,
+    ),
     "panels-joining": (joined_in_panels("u4", 1), TILES, lambda plan: has_panels(plan) and plan.recipe.joins),
     "panels-joining-stepped": (joined_in_panels("u8", -2), TILES, lambda plan: has_panels(plan) and plan.recipe.joins),
     "panels-padded": (in_panels("V6", 99, 99), TILES, has_panels),

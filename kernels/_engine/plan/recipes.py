@@ -10,7 +10,7 @@ LONG_RUN = LINE // 2  # from here runs are best taken row by row: 2 to 4, where 
 FEW_LINES = 4 * LINE  # for a shorter run, choosing how to copy it takes about as long as doing so
 MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves that prefetch
 SHORT_TARGET_ROW = 2 << 10  # bytes between gaps: the CPU follows a longer one by itself
-PANEL_BYTES = 8 * LINE  # of each row of the source: half or twice this takes a tenth longer
+PANEL_BYTES = 8 * LINE  # of each row of the source: twice this takes a tenth longer, and half gains nothing
 INLINE_BELOW = 64 * LINE  # no longer run is stored by inline moves
 
 
