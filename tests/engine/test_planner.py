@@ -371,9 +371,13 @@ def on_zen_3(shape, axes, itemsize, **changes):
         ((50, 768, 2000), 8, 2, True, True),
         ((50, 1536, 2000), 1, 16, True, True),
         ((50, 560, 2000), 4, 8, False, True),
+        ((50, 400, 2000), 4, 8, False, True),
+        ((50, 512, 2000), 4, 8, False, False),
+        ((50, 768, 2048), 4, 16, False, False),
         ((2, 384, 2000), 4, 8, False, False),
     ],
 )
+@without_panels()
 def test_tiles_that_would_stream_to_a_few_places_in_their_pages_take_legs(shape, itemsize, lanes, legs, streams):
     plan = on_zen_3(shape, (0, 2, 1), itemsize)
     assert (len(plan.recipe.offsets), plan.recipe.leg_steps > 1, plan.streams) == (lanes, legs, streams)
