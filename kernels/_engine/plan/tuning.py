@@ -12,8 +12,8 @@ class Tuning(NamedTuple):
     # last cache together they take 1.4 times as long as plain ones, and 1.8 times if the result is then read.
     stream_from_cache_share: float = 0.5
     # Many targets a multiple of 2 kB apart share a set of the cache. With AVX-512 stores then cost 4 to 7, and
-    # streaming 2 to 3. With AVX2 it is the other way round, so there they are never streamed,
-    # nor are those at or near some other round distances, as `streaming` says.
+    # streaming 2 to 3. With AVX2 it is the other way round, so there they are streamed only in `panels`,
+    # as are those at or near some other round distances, which `streaming` lists.
     stream_colliding_from: int = 512 << 10
     # Prefetching the block after a brief one saves up to two fifths, but adds a tenth to a move of 2 MB.
     brief_from_cache_share: float = 0.125
