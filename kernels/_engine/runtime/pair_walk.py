@@ -16,10 +16,11 @@ from .walk import SIGNATURE, Tables
 PAIRS = record("mover picked_axis value_size stream_from memcpy_from")
 pairs_at = viewer(PAIRS)
 UNITS = 1 << 10
+MOST_RUNS = 32  # in a block, which is on the stack
 
 # Bytes into scratch, which starts with the block.
 RUN_OFFSET = BLOCK.itemsize
-SHEET_OFFSET = RUN_OFFSET + RUN_BYTES
+SHEET_OFFSET = RUN_OFFSET + MOST_RUNS * RUN_BYTES
 VALUES_OFFSET = SHEET_OFFSET + SHEET_BYTES
 
 
@@ -46,7 +47,7 @@ def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, ta
     has_values, last = pairs.value_size > 0, length_of(address_of(sources)) - 1
     picks = header_of(address_of(sources), count).data if last - has_values == count else 0
     values = header_of(address_of(sources), last).data if has_values else 0
-    block, total = _lone_run_block(stack_scratch(), pairs, values), 0
+    block, total = _blank_block(stack_scratch(), pairs, values), 0
     for index in range(count):
         total += size_of(header_of(address_of(targets), index))
     block.streams = total * itemsize_of(header_of(address_of(targets), 0)) >= pairs.stream_from
@@ -62,10 +63,11 @@ def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, ta
 
 
 @helper
-def _lone_run_block(scratch: int, pairs: Any, values: int) -> Any:
+def _blank_block(scratch: int, pairs: Any, values: int) -> Any:
     for index in range(VALUES_OFFSET // WORD):
         words_at(scratch)[index] = 0
-    words_at(scratch + VALUES_OFFSET)[0] = values
+    for index in range(MOST_RUNS):
+        words_at(scratch + VALUES_OFFSET)[index] = values
     block = block_at(scratch)
     block.runs, block.sheets, block.values = scratch + RUN_OFFSET, scratch + SHEET_OFFSET, scratch + VALUES_OFFSET
     block.count, block.sheet_count, block.term_step = 1, 1, pairs.value_size
@@ -99,12 +101,27 @@ def _move_part(code: int, block: Any, source: Any, target: Any, picked: int, pic
             index, is_picked = number % shape[dim], dim == first_even - 1
             run.source += (words_at(picks)[index] if is_picked else index) * source_steps[dim]
             run.target += index * target_steps[dim]
-            if is_picked and dim == inner and index + 1 < shape[dim]:  # prefetching the next saves up to two fifths
-                block.next_source = (words_at(picks)[index + 1] - words_at(picks)[index]) * source_steps[dim]
-                block.next_target = target_steps[dim]
             number //= shape[dim]
-        at += block.rows * taken
+        if picks and inner == picked:
+            place = at // length % shape[inner]
+            steps = source_steps[inner], target_steps[inner]
+            _list_picks(block, picks + place * WORD, shape[inner] - place, whole_rows, *steps)
+        at += block.count * block.rows * taken
         call(code, (block,))
+
+
+@helper
+def _list_picks(block: Any, picks: int, left: int, whole_runs: int, source_step: int, target_step: int) -> None:
+    """Let the mover see past its first run, which is that of the first of the `left` at `picks`. That saves a tenth."""
+    first, chosen = run_at(block.runs), words_at(picks)
+    if block.streams:  # then it would take a list of pieces to be in order, and prefetch the wrong lines
+        block.next_source, block.next_target = (chosen[1] - chosen[0]) * source_step if left > 1 else 0, target_step
+        return
+    block.count = max(1, min(left, whole_runs, MOST_RUNS))
+    for piece in range(1, block.count):
+        run = run_at(block.runs + piece * RUN_BYTES)
+        run.source, run.size = first.source + (chosen[piece] - chosen[0]) * source_step, first.size
+        run.target = first.target + piece * target_step
 
 
 @functools.cache
