@@ -12,7 +12,9 @@ import numpy as np
 from unweave.shapes._inside import Dims
 
 from .._engine.plan.recipes import LINE
+from .._engine.runtime.errands import with_errand
 from .._engine.runtime.headers import address
+from .._engine.runtime.schedule import Runner
 from .pairs import has_holes
 from .request import Cut, Join, Request
 
@@ -21,6 +23,7 @@ PADDED_FROM = 1 << 10
 # Pieces share allocations of at most this, so one that is kept holds little else. glibc's malloc also reuses blocks
 # under 32 MiB, up to two of them. Larger ones come as fresh pages, and zeroing those takes twice as long as the move.
 SHARED_BYTES = (32 << 20) - (64 << 10)
+MANY_PIECES = 64  # the views of fewer take less time than it does to make an errand of them
 BYTE = np.dtype(np.uint8)
 
 Allocator = Callable[[np.dtype], np.ndarray | tuple[np.ndarray, ...]]
@@ -72,6 +75,11 @@ def _equal_pieces(count: int, shape: Dims, itemsize: int) -> Allocator:
     return stack if count <= most else pieces
 
 
+def is_one_stack(request: Request, outs: tuple) -> bool:
+    """Whether the pieces are surely moved as one array, even with their padding, and so need no table."""
+    return request.cut is Cut.UNSTACK and (len(outs) == 1 if outs else request.written <= SHARED_BYTES * 7 // 8)
+
+
 def most_in_a_stack(pitch: int) -> int:
     return max(1, SHARED_BYTES // max(1, pitch))
 
@@ -87,6 +95,21 @@ def each(stack: Any) -> tuple:
 def each_of_all(stacks: list[np.ndarray]) -> tuple:
     """A tuple for each stack on the way would add a tenth to the time of many small pieces."""
     return tuple(itertools.chain.from_iterable(stack if stack.ndim > 1 else each(stack) for stack in stacks))
+
+
+def has_many(shape: Dims) -> bool:
+    """Whether a stack suits `each_while_filling`."""
+    return len(shape) > 1 and shape[0] >= MANY_PIECES
+
+
+def each_while_filling(run: Runner, sources: tuple, stack: np.ndarray) -> tuple:
+    """Run a move into `stack`, and return `each` of it. The views are made while any helpers copy."""
+    pieces: list[np.ndarray] = []
+    views = itertools.islice(stack, len(stack))
+    target = stack.view()  # each piece counts a reference in its base, on a line that the helpers would read
+    run(sources, with_errand((target,), functools.partial(pieces.extend, views)))
+    pieces.extend(views)
+    return tuple(pieces)
 
 
 def unstacker(shape: Dims) -> Callable[[np.ndarray], tuple]:

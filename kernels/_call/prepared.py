@@ -6,7 +6,7 @@ import numpy as np
 
 from .._engine.codegen import jit
 from .._engine.runtime.program import Program
-from .._engine.runtime.schedule import Parallel, Runner
+from .._engine.runtime.schedule import Parallel, Runner, may_share
 from .._engine.runtime.survey import group
 from . import allocate, first_runs, lowering
 from .conversion import Conversion
@@ -43,9 +43,11 @@ class Prepared:
     def _planned(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> Program | None:
         """None if NumPy does the work."""
         if self._program is None and jit.ENABLED and self.request.written:
-            request = self._present_request(targets)
-            self._program = lowering.program(request, group(sources), group(targets, as_targets=True), self.parallel)
+            self._program = self._lowered(self._present_request(targets), sources, targets)
         return self._program
+
+    def _lowered(self, request: Request, sources: tuple, targets: tuple) -> Program | None:
+        return lowering.program(request, group(sources), group(targets, as_targets=True), self.parallel)
 
     def _warm_up(self, sources: tuple[np.ndarray, ...], targets: tuple[np.ndarray, ...]) -> None:
         """A small call is planned only once it recurs, and gets kernels of its own only once they are due."""
@@ -83,6 +85,7 @@ class Allocating(Prepared):
         super().__init__(request, parallel, recurs)
         self._allocate, self._keeps_dtype = allocate.allocator(request), request.dtype is source_dtype
         self._unstack = allocate.unstacker(request.shape) if request.cut is Cut.UNSTACK else None
+        self._has_errand = self._unstack and allocate.has_many(request.shape) and may_share(parallel, request.written)
 
     def results(self, sources: tuple[np.ndarray, ...]) -> np.ndarray | tuple[np.ndarray, ...]:
         # Equal dtypes may differ in their metadata.
@@ -90,6 +93,8 @@ class Allocating(Prepared):
         if isinstance(fresh, tuple):
             (self._runner or self._warm_up)(sources, fresh)
             return fresh
+        if self._has_errand:
+            return allocate.each_while_filling(self._runner or self._warm_up, sources, fresh)
         (self._runner or self._warm_up)(sources, (fresh,))
         return self._unstack(fresh) if self._unstack else fresh
 

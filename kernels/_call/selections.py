@@ -82,6 +82,8 @@ class Copier(Protocol):
 
     def fresh(self, parts: Sequence[Part], numbers: tuple) -> tuple[np.ndarray, ...]: ...
 
+    def unstacked(self, part: Part, numbers: tuple) -> tuple[np.ndarray, ...]: ...
+
     def fill(self, parts: Sequence[Part], targets: tuple[np.ndarray, ...], numbers: tuple) -> None: ...
 
 
@@ -101,8 +103,9 @@ class Selection:
         if type(selected) is Stacks:
             stacks = [self._copier.fresh((picks,), arguments[2:6])[0] for picks in selected.each()]
             return allocate.each_of_all(stacks)
-        (result,) = self._copier.fresh((selected,), arguments[2:6])
-        return allocate.each(result) if self._cuts else result
+        if self._cuts:
+            return self._copier.unstacked(selected, arguments[2:6])
+        return self._copier.fresh((selected,), arguments[2:6])[0]
 
     def fill(self, sources: tuple, outs: tuple, arguments: tuple) -> tuple | None:
         selected = self._select(self._request, sources[0], *arguments[6:])
@@ -130,6 +133,9 @@ class ByNumPy:
     def fresh(self, parts: Sequence[Part], numbers: tuple) -> tuple[np.ndarray, ...]:
         copy = functools.partial(self._convert, numbers) if self._conversion else self._copy
         return tuple(map(copy, map(_as_array, parts) if self._picks else parts))
+
+    def unstacked(self, part: Part, numbers: tuple) -> tuple[np.ndarray, ...]:
+        return allocate.each(self.fresh((part,), numbers)[0])
 
     def fill(self, parts: Sequence[Part], targets: tuple[np.ndarray, ...], numbers: tuple) -> None:
         for part, target in zip(map(_as_array, parts), targets):

@@ -12,6 +12,7 @@ from .._engine.runtime import schedule
 from .._engine.runtime.pair_walk import pair_tables
 from .._engine.runtime.program import setting_for
 from .._engine.runtime.schedule import Parallel, Runner
+from . import allocate
 from .arguments import from_the_front
 from .conversion import operands
 from .function import Function
@@ -51,15 +52,24 @@ class _OnThreads:
     def fresh(self, parts: Sequence[Part], numbers: tuple) -> tuple[np.ndarray, ...]:
         dtype = self._conversion.dtype if self._conversion else parts[0].dtype
         targets = tuple([np.empty(part.shape, dtype) for part in parts])
-        self.fill(parts, targets, numbers)
+        self._run(self._sources(parts, numbers), targets)
         return targets
 
+    def unstacked(self, part: Part, numbers: tuple) -> tuple[np.ndarray, ...]:
+        if not allocate.has_many(shape := part.shape):
+            return allocate.each(self.fresh((part,), numbers)[0])
+        stack = np.empty(shape, self._conversion.dtype if self._conversion else part.dtype)
+        return allocate.each_while_filling(self._run, self._sources((part,), numbers), stack)
+
     def fill(self, parts: Sequence[Part], targets: tuple[np.ndarray, ...], numbers: tuple) -> None:
-        if isinstance(first := parts[0], Picks):
+        self._run(self._sources(parts, numbers), targets)
+
+    def _sources(self, parts: Sequence[Part], numbers: tuple) -> tuple:
+        if type(first := parts[0]) is Picks:
             parts = first.whole, from_the_front(first.indices, "indices", first.whole.shape, first.axis)
         if self._conversion and self._conversion.terms:
-            parts = *parts, operands(numbers, self._conversion.dtype)
-        self._run(tuple(parts), targets)
+            return *parts, operands(numbers, self._conversion.dtype)
+        return tuple(parts)
 
 
 class _Joiner:

@@ -9,6 +9,7 @@ import time
 import numpy as np
 
 from . import layer, machine, seats
+from .errands import WithErrand
 from .headers import address
 
 MOST = 16 if os.name == "posix" else 0  # memory is saturated by then
@@ -51,8 +52,8 @@ def hire(threads: int) -> int:
 def lead(work: np.ndarray, threads: int, scratch: int, sources: tuple, targets: tuple) -> None:
     """Do the work with the helpers. None touches it once this returns."""
     global _balance, _rest_until, _review_at
-    kernels = seats.kernels()
-    saved = kernels.lead.call(_first_seat, kernels.wake.address, work, threads, scratch, sources, targets)
+    kernels, errand = seats.kernels(), id(targets.errand) if type(targets) is WithErrand else 0
+    saved = kernels.lead.call(_first_seat, kernels.wake.address, work, threads, scratch, sources, targets, errand)
     if saved < -CROWDED_LOSS_NS:
         _review_at = 0
     _balance += saved

@@ -28,6 +28,7 @@ from ..codegen.pointers import (
     atomic_replace,
     atomic_swap,
     call,
+    object_at,
     record,
     stack_scratch,
     viewer,
@@ -48,6 +49,11 @@ _wait = types.ExternalFunction("PyThread_acquire_lock_timed", types.intc(types.i
 _ring = types.ExternalFunction("PyThread_release_lock", types.none(types.intp))
 _native_id = types.ExternalFunction("PyThread_get_thread_native_id", types.intp())
 _give_way = types.ExternalFunction("sched_yield", types.intc())
+_release_gil = types.ExternalFunction("PyEval_SaveThread", types.intp())
+_take_gil = types.ExternalFunction("PyEval_RestoreThread", types.none(types.intp))
+_call_object = types.ExternalFunction("PyObject_CallNoArgs", types.intp(types.intp))
+_drop = types.ExternalFunction("Py_DecRef", types.none(types.intp))
+_new_integer = types.ExternalFunction("PyLong_FromSsize_t", types.intp(types.intp))
 
 
 @intrinsic
@@ -90,8 +96,13 @@ def wake(seat: int) -> None:
         _ring(seat_at(seat).bell)
 
 
-def lead(first_seat: int, waker: int, array: int, threads: int, scratch: int, sources: int, targets: int) -> int:
-    """Do the WORK in `array` with whichever helpers are free, and estimate the nanoseconds that they saved."""
+def lead(
+    first_seat: int, waker: int, array: int, threads: int, scratch: int, sources: int, targets: int, errand: int
+) -> int:
+    """Do the WORK in `array` with whichever helpers are free, and estimate the nanoseconds that they saved.
+
+    They begin while the caller runs `errand`, if that is a callable's address. Its error is raised once they are done.
+    """
     address, work, start = stack_scratch(), header_at(address_of(array) + HEADER_OFFSET).data, _nanoseconds()
     call(work_at(work).lay, (address, work, threads, scratch, address_of(sources), address_of(targets)))
     board, seats = board_at(address), range(first_seat, first_seat + (threads - 1) * SEAT_BYTES, SEAT_BYTES)
@@ -99,6 +110,9 @@ def lead(first_seat: int, waker: int, array: int, threads: int, scratch: int, so
         if not atomic_read(seat + DISMISSED) and atomic_replace(seat + STATE, IDLE, address):
             call(waker, (seat,))
     offered = _nanoseconds()
+    outcome = _call_object(errand) if errand else 0
+    _drop(outcome)
+    thread, back = _release_gil(), _nanoseconds()
     call(work_at(work).draw, (address, 0))
     worked = _nanoseconds()
     for seat in seats:
@@ -106,8 +120,11 @@ def lead(first_seat: int, waker: int, array: int, threads: int, scratch: int, so
         while atomic_read(seat + STATE) == address + TAKEN:
             if _nanoseconds() - worked > GIVE_WAY_NS:  # it may be waiting for this very core
                 _give_way()
-    alone = (worked - offered) * board.shares // board.own if board.own else 0
-    return alone - (_nanoseconds() - start)
+    away = back - offered
+    alone = away + ((worked - back) * board.shares // board.own if board.own else away)
+    saved = alone - (_nanoseconds() - start)
+    _take_gil(thread)
+    return object_at(0 if errand and not outcome else _new_integer(saved))
 
 
 class Kernels(NamedTuple):
@@ -118,8 +135,9 @@ class Kernels(NamedTuple):
 
 @functools.cache
 def kernels() -> Kernels:
+    word = types.intp
     return Kernels(
-        njit_once(serve, types.intp(types.intp), no_cpython_wrapper=True, no_cfunc_wrapper=False),
-        njit_once(wake, types.none(types.intp)),
-        njit_once(lead, types.intp(types.intp, types.intp, OBJECT, types.intp, types.intp, OBJECT, OBJECT)),
+        njit_once(serve, word(word), no_cpython_wrapper=True, no_cfunc_wrapper=False),
+        njit_once(wake, types.none(word)),
+        njit_once(lead, OBJECT(word, word, OBJECT, word, word, OBJECT, OBJECT, word), nogil=False),
     )
