@@ -1,14 +1,16 @@
 """Prepare each kind of call once. Two calls are of one kind only if the same checks would pass for both."""
 
-import collections
 import operator
 from collections.abc import Hashable
+
+from unweave.shapes._inside import Dims
 
 from .._engine.codegen import jit
 from .._engine.plan import tuning
 from .._engine.runtime.survey import GIST, MAY_OVERLAP, MIXED_DTYPES, NOT_ARRAYS, NOT_CONTIGUOUS, OTHER_ARGUMENTS, group
 from . import kept, keys, shortcuts
-from .families import Family, Member, has_family, outline
+from .allocate import is_one_stack
+from .families import Family, Member, changing_axes, has_family, outline
 from .function import Function, Out
 from .one_liners import one_liner
 from .pairs import has_long_runs
@@ -21,7 +23,7 @@ ENTRY_BYTES, PIECE_BYTES = 32 << 10, 200  # an estimate of its tables, and of th
 
 _calls: dict[Hashable, Prepared] = {}
 _families: dict[Hashable, Family] = {}
-_calls_met: collections.Counter[Hashable] = collections.Counter()  # by the key of a family that is not yet founded
+_shapes_met: dict[Hashable, list[Dims]] = {}  # of the first source, by the key of a family that is not yet founded
 _held_bytes = 0
 _dtype = operator.attrgetter("dtype")
 
@@ -77,11 +79,11 @@ def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: 
     if not line or parallel:
         return
     if shared := shared_copy(function, request, sources, outs, parallel):
-        shortcuts.by_sort[sort] = Shortcut(shared, request, reuses_plans=False, has_long_runs=True)
+        shortcuts.by_sort[sort] = Shortcut(shared, shortcuts.budget(request, outs), has_long_runs=True)
     elif shortcuts.may_beat_a_plan(request):
         family = _families.get(_family_and_arguments_keys(key, sources, outs, arguments)[0])
-        reuses_plans = bool(family and family.runs.reuses_plans(request.written))
-        shortcuts.by_sort[sort] = Shortcut(line, request, reuses_plans, has_long_runs(request, sources, outs))
+        budget = shortcuts.budget(request, outs, family.runs.reusing_ns(request.written) if family else None)
+        shortcuts.by_sort[sort] = Shortcut(line, budget, has_long_runs(request, sources, outs))
 
 
 def _differ(*sides: tuple) -> bool:
@@ -96,7 +98,7 @@ def _member_or_kept(
     function, signature = key[:2]
     family_key, arguments_key = _family_and_arguments_keys(key, sources, outs, arguments)
     family = _families.get(family_key)
-    recurs = recurs or bool(family and family.calls.meet(key))
+    recurs = recurs or bool(family and family.recurs(key))
     member = family.member(sources, arguments, arguments_key) if family and not recurs else None
     if out is None and member:
         return member
@@ -104,13 +106,15 @@ def _member_or_kept(
     call.may_overlap = bool(signature[0] & MAY_OVERLAP)
     if any(array.dtype.kind == "T" for array in sources[: None if signature[0] & MIXED_DTYPES else 1]):
         return call  # a StringDType owns the text of its array
-    _keep(key, call, len(sources) + call.request.count, 2 * len(signature))
+    results = 1 if is_one_stack(call.request, outs) else call.request.count
+    _keep(key, call, len(sources) + results, 2 * len(signature))
     if member:
         call.first_run = member.run
-    elif not family and has_family(call.request, sources, arguments[0]):
-        _calls_met[family_key] += 1
-        if _calls_met[family_key] >= tuning.current.family_from_calls:
-            _families[family_key] = Family(call.request, sources, outs, arguments)
+    elif not family and has_family(call.request, sources, outs, arguments[0]):
+        shapes = _shapes_met.setdefault(family_key, [])
+        shapes.append(sources[0].shape)
+        if len(shapes) >= tuning.current.family_from_calls:
+            _families[family_key] = Family(call.request, sources, outs, arguments, changing_axes(shapes))
     return call
 
 
@@ -141,7 +145,7 @@ def _forget_plans() -> None:
     global _held_bytes
     _calls.clear()
     _families.clear()
-    _calls_met.clear()
+    _shapes_met.clear()
     kept.forget()
     _held_bytes = 0
 

@@ -4,6 +4,7 @@ A move of a megabyte empties the second cache, after which each call of a Python
 member with no `out` is not described again: that alone would take as long as its move.
 """
 
+import functools
 import math
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -20,12 +21,12 @@ from .converting import Converting
 from .family_runs import FamilyRuns
 from .first_runs import ANY_LENGTH_FROM
 from .pairs import has_holes
-from .recent import Recent
+from .recent import IN_A_LOOP, PLANNED_AFTER, RECENT_CALLS, Recent
 from .request import Cut, Join, Request
-from .round_lengths import MOST_PIECES
 
 Results = np.ndarray | tuple[np.ndarray, ...]
 
+MOST_LISTED = 512  # arrays, picks or values
 _LONG = (ANY_LENGTH_FROM,) * 64  # one for each axis that an array can have
 
 
@@ -37,13 +38,18 @@ def outline(x: np.ndarray) -> tuple:
     return short_axes, *[max(-ANY_LENGTH_FROM, min(stride, ANY_LENGTH_FROM)) for stride in x.strides]
 
 
-def has_family(request: Request, sources: tuple, parallel: Parallel) -> bool:
+def has_family(request: Request, sources: tuple, outs: tuple, parallel: Parallel) -> bool:
     conversion, picks = request.conversion, request.picks
     if parallel or request.join is Join.FLATTEN or request.dtype.hasobject or (conversion and conversion.crossed):
         return False
-    lists = sources, range(request.count), () if picks is None else picks, *(conversion.values if conversion else ())
+    results = () if allocate.is_one_stack(request, outs) else range(request.count)
+    lists = sources, results, () if picks is None else picks, *(conversion.values if conversion else ())
     may_change = max(sources[0].shape, default=0) >= ANY_LENGTH_FROM or bool(conversion and conversion.values)
-    return may_change and request.axes != () and max(map(len, lists)) <= MOST_PIECES and request.written > 0
+    return may_change and request.axes != () and max(map(len, lists)) <= MOST_LISTED and request.written > 0
+
+
+def changing_axes(shapes: list[Dims]) -> set[int]:
+    return {dim for dim, lengths in enumerate(zip(*shapes)) if len(set(lengths)) > 1}
 
 
 class Family:
@@ -52,7 +58,7 @@ class Family:
     The checks of arguments look at no length but that of the request's own axis, and at whether joined arrays fit.
     """
 
-    def __init__(self, request: Request, sources: tuple, outs: tuple, arguments: tuple) -> None:
+    def __init__(self, request: Request, sources: tuple, outs: tuple, arguments: tuple, changing: set[int]) -> None:
         self._stacks, self._concats = request.join is Join.STACK, request.join is Join.CONCAT
         self._unstacks, self._keeps_dtype = request.cut is Cut.UNSTACK and not outs, request.dtype is sources[0].dtype
         self._request = request.uncut() if self._unstacks else request
@@ -66,8 +72,12 @@ class Family:
         self._needs_zeros = request.join is Join.FIELDS and has_holes(request.dtype)
         self._value_shapes = [values.shape for values in Converting(*arguments[1:6]).given().values()]
         self._last: tuple[Hashable, Conversion | None] = None, request.conversion  # and the key of its arguments
-        self.runs = FamilyRuns(self._request, sources, outs, arguments[0])
-        self.calls = Recent()
+        self.runs = FamilyRuns(self._request, sources, outs, arguments[0], changing)
+        self._calls = Recent(RECENT_CALLS, IN_A_LOOP)
+
+    def recurs(self, key: Hashable) -> bool:
+        """Note a call, and say whether it deserves a plan of its own. That gains less on shared ones than on none."""
+        return self._calls.meet(key) >= (PLANNED_AFTER if self.runs.has_reused else 1)
 
     def member(self, sources: tuple, arguments: tuple, arguments_key: Hashable) -> "Member | None":
         """None if the call might not pass the same checks, or if it deserves a plan of its own."""
@@ -100,6 +110,9 @@ class Family:
             targets = tuple([make((*before, length, *after), dtype) for length in request.spans[:, 1].tolist()])
         else:
             targets = (np.zeros(shape, dtype) if self._needs_zeros else make(shape, dtype),)
+        if self._unstacks and allocate.has_many(shape):
+            run = functools.partial(self.runs.run, shape, written, conversion)
+            return allocate.each_while_filling(run, sources, targets[0])
         self.runs.run(shape, written, conversion, sources, targets)
         if self._columns or request.spans is not None:
             return targets

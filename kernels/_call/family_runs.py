@@ -18,14 +18,19 @@ from .recent import Recent
 from .request import Request
 from .round_lengths import round_lengths
 
+# Rounding takes as long again for so many arrays that it slices, and for a tail that visits a stack of many pieces.
+ARRAYS_PER_ROUNDING = 32
+
 
 class FamilyRuns:
     """`request` is that of a call on `sources` and `outs`. Those to come differ from it in long axes or in values."""
 
-    def __init__(self, request: Request, sources: tuple, outs: tuple, parallel: Parallel) -> None:
+    def __init__(self, request: Request, sources: tuple, outs: tuple, parallel: Parallel, changing: set[int]) -> None:
         tuned = tuning.current
         self._request, self._parallel = request, parallel
-        self._whole, self._rounded = Kept(request, parallel), round_lengths(request, sources, parallel)
+        self._whole, self._rounded = Kept(request, parallel), round_lengths(request, sources, parallel, changing)
+        is_tiled = bool(self._rounded and self._rounded.is_tiled)
+        self._rounding_ns = tuned.rounding_ns * (1 + is_tiled + len(sources) * request.count // ARRAYS_PER_ROUNDING)
         self._suits_numpy = suits_numpy(request, len(sources), request.count)
         self._has_long_runs = self._suits_numpy and has_long_runs(request, sources, outs)
         self._has_values = request.conversion is not None and bool(request.conversion.values)
@@ -33,7 +38,7 @@ class FamilyRuns:
         self._paces: dict[int, Pace] = collections.defaultdict(Pace)
         self._numpy_way = numpy_way(request, sources + outs)
         self._by_numpy = functools.partial(self._numpy_way, request)
-        self._has_reused = False
+        self.has_reused = False
         self._numpy_below = tuned.round_from if self._suits_numpy and not self._has_values else 0
         if self._has_long_runs:
             self._numpy_below = tuned.round_runs_from if self._rounded else tuned.shortcut_below
@@ -47,12 +52,12 @@ class FamilyRuns:
         if written < self._numpy_below:
             by_numpy(sources, targets)
         elif self._has_values and self._layouts.meet(survey.signer()(sources, targets, ())):
-            self._has_reused = True
+            self.has_reused = True
             self._whole.run(conversion, sources, targets)
-        elif pace and pace.run_if_quicker(by_numpy, written, tuned.rounding_ns, sources, targets):
+        elif pace and pace.run_if_quicker(by_numpy, written, self._rounding_ns, sources, targets):
             return
         elif rounded and (head := rounded.head(sources, targets)) and self._heads.meet(head) > 1:
-            self._has_reused = True
+            self.has_reused = True
             rounded.run(conversion, sources, targets)
         elif self._has_long_runs and written < tuned.shortcut_below:
             by_numpy(sources, targets)
@@ -60,9 +65,9 @@ class FamilyRuns:
             request = dataclasses.replace(self._request, shape=shape, conversion=conversion)
             Prepared(request, self._parallel, recurs=True).run(sources, targets)
 
-    def reuses_plans(self, written: int) -> bool:
-        """Whether a member of this size is likely to."""
-        return self._has_reused and written >= self._numpy_below
+    def reusing_ns(self, written: int) -> int | None:
+        """What a member of this size spends on sharing plans. None if it is not likely to."""
+        return self._rounding_ns if self.has_reused and written >= self._numpy_below else None
 
     def _convert_by_numpy(self, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         self._numpy_way(dataclasses.replace(self._request, conversion=conversion), sources, targets)

@@ -5,28 +5,31 @@
     tail                                |--------|    a power of two. What both cover is written twice, and alike
 
 The rows are neighbouring axes, taken as one. An axis outside of them has a stride that changes with the length, so it
-becomes a list of pieces.
+is planned as a list of pieces.
 """
 
 import dataclasses
 import math
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
 from unweave.shapes._inside import Dims
 
+from .._engine.plan.weaves import FEW_PIECES
+from .._engine.runtime.errands import WithErrand, with_errand
 from .._engine.runtime.schedule import Parallel
-from . import allocate
 from .conversion import Conversion
-from .kept import Kept
+from .kept import Kept, Pitched
 from .request import Cut, Join, Request
 
 HEAD_BITS = 3
 TAILS_IN_A_HEAD = 32  # at most: shorter tails would be more plans, for little less work
-MOST_PIECES = 512  # each is sliced anew in every call
+FEWEST_TILED_ROWS = 16  # a shorter tail of many pieces would need a kernel of its own
+MOST_SLICED = 256  # arrays. Slicing more in every call takes about as long as planning it
+MOST_STACKED = 4096  # pieces: each has a row in the tables of every plan that is kept
 
 
 class Rows(NamedTuple):
@@ -34,7 +37,7 @@ class Rows(NamedTuple):
 
     start: int
     stop: int
-    is_listed: bool = False  # the side is one array, and an axis before the rows counts its pieces
+    is_stack: bool = False  # the side is one array, and an axis before the rows counts its pieces
 
     def merge_in(self, arrays: tuple) -> bool:
         for x in arrays:
@@ -43,17 +46,20 @@ class Rows(NamedTuple):
                     return False
         return True
 
-    def first_in(self, arrays: tuple, length: int) -> Sequence[np.ndarray]:
-        """Views whose first axis is the rows. They must merge, or these would be copies."""
-        if self.is_listed:
-            return allocate.each(arrays[0].reshape(-1, length, *arrays[0].shape[self.stop :]))
-        return [x.reshape(length, *x.shape[self.stop :]) for x in arrays]
+    def merged(self, arrays: tuple, length: int) -> list[np.ndarray]:
+        """Views whose first axis is the rows, or second in a stack. They must merge, or these would be copies."""
+        front = (-1, length) if self.is_stack else (length,)
+        return [x.reshape(front + x.shape[self.stop :]) for x in arrays]
+
+    def cut(self, merged: list[np.ndarray], part: slice) -> tuple:
+        return (merged[0][:, part],) if self.is_stack else tuple(map(operator.itemgetter(part), merged))
 
 
 class RoundLengths(NamedTuple):
     parts: Kept  # heads and tails
     read: Rows
     written: Rows
+    is_tiled: bool = False  # one side is a stack of many pieces
     order: Dims = ()  # in which to take the axes of a lone source, if they are not in that of its memory
 
     def head(self, sources: tuple, targets: tuple) -> Hashable | None:
@@ -62,7 +68,7 @@ class RoundLengths(NamedTuple):
         (start, stop, _), shape, last = self.read, sources[0].shape, self.written.stop - 1
         pieces = math.prod(shape[:start] + targets[0].shape[: self.written.start])
         merges = stop - start == 1 or (self.read.merge_in(sources) and self.written.merge_in(targets))
-        if pieces > MOST_PIECES or not merges:
+        if pieces > MOST_STACKED or max(len(sources), len(targets)) > MOST_SLICED or not merges:
             return None
         strides = [x.strides[stop - 1 :] for x in sources] + [y.strides[last:] for y in targets]
         return pieces, _head(math.prod(shape[start:stop])), shape[stop:], *strides
@@ -70,33 +76,39 @@ class RoundLengths(NamedTuple):
     def run(self, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         """For arrays that have a `head`."""
         sources = (sources[0].transpose(self.order),) if self.order else sources
-        length = math.prod(sources[0].shape[self.read.start : self.read.stop])
-        reads, writes, head = self.read.first_in(sources, length), self.written.first_in(targets, length), _head(length)
-        cut = operator.itemgetter(slice(head))
-        self.parts.run(conversion, tuple(map(cut, reads)), tuple(map(cut, writes)))
+        read, written = self.read, self.written
+        length = math.prod(sources[0].shape[read.start : read.stop])
+        reads, writes, head = read.merged(sources, length), written.merged(targets, length), _head(length)
+        heads = written.cut(writes, slice(head))
+        if type(targets) is WithErrand:
+            heads = with_errand(heads, targets.errand)
+        self.parts.run(conversion, read.cut(reads, slice(head)), heads)
         if head < length:
-            tail = 1 << max(length - head - 1, head // TAILS_IN_A_HEAD).bit_length()
-            cut = operator.itemgetter(slice(-tail, None))
-            self.parts.run(conversion, tuple(map(cut, reads)), tuple(map(cut, writes)))
+            least = FEWEST_TILED_ROWS if self.is_tiled else 1
+            tail = slice(-(1 << max(length - head - 1, head // TAILS_IN_A_HEAD, least - 1).bit_length()), None)
+            self.parts.run(conversion, read.cut(reads, tail), written.cut(writes, tail))
 
 
-def round_lengths(request: Request, sources: tuple, parallel: Parallel) -> RoundLengths | None:
-    """For calls like this one. None if there is more outside of its longest axis than one list of pieces."""
+def round_lengths(request: Request, sources: tuple, parallel: Parallel, changing: set[int]) -> RoundLengths | None:
+    """For calls like this one. None if there is more outside of its rows than one list of pieces.
+
+    The lengths of the first source have been `changing` on those of its axes.
+    """
     x = sources[0]
     order = tuple(sorted(range(x.ndim), key=lambda dim: -abs(x.strides[dim])))
     may_reorder = request.join is Join.ONE and request.cut in (Cut.ONE, Cut.UNSTACK) and 0 not in x.strides
     if x.flags.c_contiguous or not may_reorder:
-        return _as_stored(request, sources, parallel)
+        return _as_stored(request, sources, parallel, changing)
     reordered = dataclasses.replace(request, axes=tuple(map(order.index, request.axes)))
-    found = _as_stored(reordered, (x.transpose(order),), parallel)
+    found = _as_stored(reordered, (x.transpose(order),), parallel, set(map(order.index, changing)))
     return found and found._replace(order=order)
 
 
-def _as_stored(request: Request, sources: tuple, parallel: Parallel) -> RoundLengths | None:
+def _as_stored(request: Request, sources: tuple, parallel: Parallel, changing: set[int]) -> RoundLengths | None:
     stacked = int(request.join is Join.STACK)
     shape = (len(sources),) * stacked + sources[0].shape
     own_axis = request.axes[request.axis] if request.uses_axis else None
-    if not (rows := _longest_rows(request, sources, own_axis)):
+    if not (rows := _longest_rows(request, sources, own_axis, changing)):
         return None
 
     # All these are axes from before the permutation. Those of length 1 vanish from the front.
@@ -112,22 +124,24 @@ def _as_stored(request: Request, sources: tuple, parallel: Parallel) -> RoundLen
 
     read, written = Rows(rows.start - stacked, rows.stop - stacked), Rows(place, place + len(rows))
     has_no_list = request.join is Join.ONE and request.cut is Cut.ONE
+    is_tiled = any(shape[dim] > FEW_PIECES for dim in before_read | before_written)
     match len(before_read), len(before_written):
         case 0, 0:
             return RoundLengths(Kept(part, parallel), read, written)
         case 0, 1 if request.cut is Cut.UNSTACK:
             return RoundLengths(Kept(part, parallel), read, Rows(written.start - 1, written.stop - 1))
         case 0, 1 if has_no_list and axis == 0:
-            part = dataclasses.replace(part, cut=Cut.UNSTACK)
-            return RoundLengths(Kept(part, parallel), read, written._replace(is_listed=True))
+            return RoundLengths(Kept(part, parallel, Pitched.TARGET), read, written._replace(is_stack=True), is_tiled)
         case 1, 0 if has_no_list:
-            part = dataclasses.replace(part, join=Join.STACK)
-            return RoundLengths(Kept(part, parallel), read._replace(is_listed=True), written)
+            return RoundLengths(Kept(part, parallel, Pitched.SOURCE), read._replace(is_stack=True), written, is_tiled)
     return None
 
 
-def _longest_rows(request: Request, sources: tuple, own_axis: int | None) -> range:
-    """The longest free axis, with the neighbours that it keeps in the result. Empty if none is free."""
+def _longest_rows(request: Request, sources: tuple, own_axis: int | None, changing: set[int]) -> range:
+    """The longest free axis, with the neighbours that it keeps in the result. Empty if none is free.
+
+    Any that changes counts as longer than those that do not.
+    """
     stacked = int(request.join is Join.STACK)
     free = [dim for dim in range(stacked, len(request.axes)) if dim != own_axis]
     if not free:
@@ -137,7 +151,7 @@ def _longest_rows(request: Request, sources: tuple, own_axis: int | None) -> ran
         is_next = dim in free and dim + 1 in free and request.axes.index(dim + 1) == request.axes.index(dim) + 1
         return is_next and Rows(dim - stacked, dim - stacked + 2).merge_in(sources)
 
-    first = last = max(free, key=lambda dim: sources[0].shape[dim - stacked])
+    first = last = max(free, key=lambda dim: (dim - stacked in changing, sources[0].shape[dim - stacked]))
     while joins_the_next(first - 1):
         first -= 1
     while joins_the_next(last):

@@ -3,26 +3,25 @@
 import collections
 import time
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._engine.plan import tuning
+from .allocate import is_one_stack
 from .first_runs import PLANNED_NS_PER_BYTE
 from .one_liners import OneLiner
 from .overlap import overlaps_itself
-from .recent import Recent
-from .request import Request
+from .recent import IN_A_LOOP, PLANNED_AFTER, RECENT_CALLS, Recent
+from .request import Cut, Join, Request
 
 RESTS = 100  # calls that go the long way after two slow ones, for each budget by which the quicker overran
 PLANNING_MARGIN = 2  # too small a budget loses to NumPy, and too large a one only ties
-# The plans of so many calls fit the cache. Among twice as many, one seldom comes five times by chance.
-RECENT_CALLS, PLANNED_AFTER = 512, 4
-LONG_RUNS_PLANNED_AFTER = 64  # a plan saves them only our time in Python, which takes so many calls to repay it
+LONG_RUNS_PLANNED_AFTER = 64 * IN_A_LOOP  # a plan saves them only our time in Python
 MOST_SORTS = 1024
 
 by_sort: dict[Hashable, "Shortcut"] = {}
-recent = Recent(RECENT_CALLS)
+recent = Recent(RECENT_CALLS, IN_A_LOOP)
 _calls_met: collections.Counter[Hashable] = collections.Counter()  # by sort
 
 
@@ -40,14 +39,28 @@ class Done:
     def run(self, sources: tuple, targets: tuple) -> None: ...
 
 
-class Shortcut:
-    """For calls of about the size of `request`. It runs while it keeps to a budget: what the long way would take."""
+class Budget(NamedTuple):
+    """What the long way would take, in nanoseconds."""
 
-    def __init__(self, one_liner: OneLiner, request: Request, reuses_plans: bool, has_long_runs: bool) -> None:
-        tuned, written = tuning.current, request.written
-        fixed_ns = tuned.member_ns + (tuned.rounding_ns if reuses_plans else PLANNING_MARGIN * tuned.planning_ns)
-        fixed_ns += tuned.values_ns if request.conversion and request.conversion.values else 0
-        self._one_liner, self._budget_ns = one_liner, fixed_ns + written * PLANNED_NS_PER_BYTE
+    call: float
+    piece: int
+
+
+def budget(request: Request, outs: tuple, rounding_ns: int | None = None) -> Budget:
+    """For calls like this one. They are planned one by one, unless their family has a time for cutting them round."""
+    tuned = tuning.current
+    fixed_ns = tuned.member_ns + (PLANNING_MARGIN * tuned.planning_ns if rounding_ns is None else rounding_ns)
+    fixed_ns += tuned.values_ns if request.conversion and request.conversion.values else 0
+    are_alike = request.join is Join.STACK or request.cut is Cut.UNSTACK
+    piece_ns = tuned.view_ns if is_one_stack(request, outs) else tuned.like_piece_ns if are_alike else tuned.piece_ns
+    return Budget(fixed_ns + request.written * PLANNED_NS_PER_BYTE, piece_ns)
+
+
+class Shortcut:
+    """It runs while it keeps to its budget."""
+
+    def __init__(self, one_liner: OneLiner, budget: Budget, has_long_runs: bool) -> None:
+        self._one_liner, (self._budget_ns, self._piece_ns) = one_liner, budget
         self._excess, self._rests = 0.0, 0
         self.planned_after = LONG_RUNS_PLANNED_AFTER if has_long_runs else PLANNED_AFTER
 
@@ -70,7 +83,7 @@ class Shortcut:
 
     def _review(self, took: int, pieces: int) -> None:
         """One slow call does not count, since it may have met page faults."""
-        excess = max(0, took / (self._budget_ns + pieces * tuning.current.piece_ns) - 1)
+        excess = max(0, took / (self._budget_ns + pieces * self._piece_ns) - 1)
         self._rests, self._excess = int(RESTS * min(excess, self._excess)), excess
 
 

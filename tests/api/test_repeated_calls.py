@@ -14,6 +14,7 @@ from tuned import as_if_large, as_shipped, generally, plans
 from unweave import kernels
 from unweave.kernels._call import cache, keys, lowering
 from unweave.kernels._engine.codegen import movers
+from unweave.kernels._engine.runtime import program
 from unweave.kernels._engine.runtime.argument_notes import MOST_ARRAY_BYTES
 
 X = np.arange(12.0).reshape(4, 3)
@@ -188,6 +189,7 @@ def test_many_ragged_views_are_planned_by_layout(rng, monkeypatch, axis, step, d
 
 
 def test_many_small_moves_compile_next_to_nothing(rng, monkeypatch):
+    program._calls.clear()
     monkeypatch.setattr(movers, "compiled", {})
     with as_shipped():
         for _ in range(100):

@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from oracle import assert_fresh, assert_same, pieces_of, random_array
-from tuned import as_if_large, by_shared_copies
+from tuned import as_if_large, by_shared_copies, in_round_lengths
 
 from unweave import kernels
 from unweave.kernels._call import allocate
@@ -15,6 +15,7 @@ from unweave.kernels._engine.runtime import errands, helpers, schedule
 
 TUNINGS = {
     "planned": (as_if_large, 1),
+    "rounded": (functools.partial(in_round_lengths, helpers_from=4096), 1),
     "shared": (by_shared_copies, 0),
 }
 

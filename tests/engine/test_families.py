@@ -36,6 +36,7 @@ CALLS = {
     "stereo": ((None, 2), "i2", lambda x: kernels.unpack(x, 1), lambda x: pieces_of(x, 1)),
     "into a stack": ((None, 2), "i2", lambda x: kernels.unpack(x, 1, out=padded(x.T)), lambda x: pieces_of(x, 1)),
     "into a list": ((None, 2), "i2", lambda x: kernels.unpack(x, 1, out=[*padded(x.T)]), lambda x: pieces_of(x, 1)),
+    "many columns": ((None, 70), "i2", lambda x: kernels.unpack(x, 1), lambda x: pieces_of(x, 1)),
     "pack": ((2, None), "f4", lambda x: kernels.pack(list(x), 1), lambda x: x.T),
     "photo": (
         (1, 5, None, 4),
@@ -193,9 +194,9 @@ def test_a_shape_that_recurs_gets_its_own_plan_and_a_few_shapes_found_no_family(
         count = rounded.call_count
         assert count == 10  # a head is planned when it comes a third time
         with plans(forget=False) as planned:
-            for _ in range(3):
+            for _ in range(5):
                 kernels.unpack(clips[-1], 1)
-    assert (rounded.call_count, len(planned)) == (count, 1)
+    assert (rounded.call_count, len(planned)) == (count + 2, 1)
 
 
 @pytest.mark.parametrize(("numpy_ns", "is_rounded"), [(10_000, False), (500_000, True)])
@@ -236,6 +237,47 @@ def test_views_with_short_runs_are_not_taken_for_those_with_long_ones():
         count = len(planned)
         kernels.concat([x[:602], x[:, ::-1]])
     assert 0 < count < len(planned)
+
+
+def with_pitch(x, pitch, shift=0):
+    """A copy whose first axis has that stride in bytes, and the memory around it."""
+    memory = np.zeros(len(x) * abs(pitch) + x[0].nbytes + shift, "u1")
+    view = np.ndarray(x.shape, x.dtype, memory, shift, (abs(pitch), *x[0].copy().strides))[:: 1 if pitch > 0 else -1]
+    view[...] = x
+    return view, memory
+
+
+@pytest.mark.parametrize("count", [2, 7, 40, 600])
+@pytest.mark.parametrize("tuning", [{}, {"compile_from": 0, "stream_from_cache_share": 0, "helpers_from": 4096}])
+def test_a_stack_may_have_any_pitch_and_alignment(rng, rounded, count, tuning):
+    with in_round_lengths(family_from_calls=2, **tuning):
+        for length in range(256, 320):
+            x = random_array(rng, (length, count), "f4")
+            pitch = rng.choice([4 * length + 4, 1344, 4096]) * (-1 if length >= 290 else 1)
+            out, memory = with_pitch(np.zeros_like(x.T), pitch, 4 * rng.integers(16))
+            assert_same(kernels.transpose(x, out=out), x.T)
+            assert_same(kernels.transpose(out), x)
+            out[...] = 0
+            assert not memory.any()
+    assert rounded.call_count > 60
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_the_rows_are_the_axis_that_changes_even_if_it_is_the_shorter(rng, rounded, axis):
+    with in_round_lengths(family_from_calls=2), plans() as planned:
+        for length in range(128, 192):
+            x = random_array(rng, np.roll([length, 1000], axis), "i2")
+            assert_same(kernels.transpose(x), x.T)
+    assert rounded.call_count > 55 and len(planned) < 30
+
+
+def test_the_plans_of_stacks_with_many_pieces_stay_in_the_cache():
+    tables = [np.zeros((2 + extra, 4000), "u1") for extra in range(50)]
+    with as_shipped(shortcut_from_calls=10**9):
+        for x in tables:
+            kernels.unpack(x, 1)
+        with mock.patch.object(Function, "request", None):
+            assert len(kernels.unpack(tables[0], 1)) == 4000
 
 
 def test_rows_that_never_recur_are_not_rounded(rounded):

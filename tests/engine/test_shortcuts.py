@@ -171,7 +171,7 @@ def test_a_shortcut_refuses_what_a_first_call_does_and_writes_nothing(tuning, ca
     assert str(later.value) == str(first.value) and not any(raw(OUT))
 
 
-@pytest.mark.parametrize(("function", "times"), [(kernels.transpose, 4), (kernels.copy, 64)])
+@pytest.mark.parametrize(("function", "times"), [(kernels.transpose, 3), (kernels.copy, 64)])
 def test_a_call_is_not_described_until_it_has_come_often_enough_to_repay_that(function, times):
     with by_shortcuts(plan_from_elements=0):
         function(X)
@@ -183,13 +183,15 @@ def test_a_call_is_not_described_until_it_has_come_often_enough_to_repay_that(fu
     assert planned
 
 
-def test_a_long_cycle_of_calls_ends_up_planned(taken):
+def test_a_long_cycle_of_calls_ends_up_planned_but_later_than_a_loop(taken):
+    counts = []
     with by_shortcuts():
-        for _ in range(6):
+        for _ in range(17):
             taken.reset_mock()
             for place in range(300):
                 kernels.split(X, [place], 1)
-    assert not taken.called
+            counts.append(taken.call_count)
+    assert counts == [299] * 15 + [0, 0]
 
 
 def test_it_takes_many_calls_and_outlives_the_plans(monkeypatch, taken):

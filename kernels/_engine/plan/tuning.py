@@ -26,6 +26,8 @@ class Tuning(NamedTuple):
     plan_from_elements: int = 1 << 17
     planning_ns: int = 450_000  # for a new shape, after a move of a few megabytes has emptied the caches
     piece_ns: int = 3_000  # more for each piece
+    like_piece_ns: int = 300  # or this if all have one shape
+    view_ns: int = 100  # or this if they are only views of one result
     family_from_calls: int = 8  # that all differ: a program with fewer gets a plan for each
     family_below: int = 24 << 20  # bytes: a larger move outweighs a plan of its own
     shortcut_from_calls: int = 32  # of one sort. By then their family, if they have one, has shown what it can do

@@ -12,7 +12,7 @@ from ..codegen.structs import BLOCK, NOWHERE, RUN_BYTES, block_at, run_at
 from ..plan.blocks import Loop
 from ..plan.recipes import LINE
 from ..plan.transfers import PLACE, SKIPPED
-from .headers import header_of
+from .headers import header_of, length_of
 
 # A program's work is `units` equal parts, each a like share of every task. If `banded`, they are done one by one,
 # and a task does each block from all of its origins before the next.
@@ -104,10 +104,10 @@ def _look_to_next_origin(task: Any, number: int, banded: int, spot: Any, block: 
     if banded and following:
         block.next_source = block.next_target = 0
     here, there = place_at(task.origins + number * PLACE_BYTES), place_at(task.origins + following * PLACE_BYTES)
-    block.next_source += header_of(spot.sources, there.source).data + there.source_offset
-    block.next_source -= header_of(spot.sources, here.source).data + here.source_offset
-    block.next_target += header_of(spot.targets, there.target).data + there.target_offset
-    block.next_target -= header_of(spot.targets, here.target).data + here.target_offset
+    block.next_source += _start_of(spot.sources, there.source) + there.source_offset
+    block.next_source -= _start_of(spot.sources, here.source) + here.source_offset
+    block.next_target += _start_of(spot.targets, there.target) + there.target_offset
+    block.next_target -= _start_of(spot.targets, here.target) + here.target_offset
 
 
 @helper
@@ -133,12 +133,21 @@ def _list_runs(task: Any, job: Any, origin: Any, spot: Any, block: Any) -> None:
             source += done
             target += done // job.source_size * job.target_size
             values += done // job.source_size * job.value_size
-        source += header_of(spot.sources, reads).data + origin.source_offset
-        target += header_of(spot.targets, writes).data + origin.target_offset
+        source += _start_of(spot.sources, reads) + origin.source_offset
+        target += _start_of(spot.targets, writes) + origin.target_offset
         run.source = source + spot.source * in_times
         run.target = NOWHERE if skipped else target + spot.target * out_times
         words_at(block.pieces)[index] = run.source if job.joins else run.target
         words_at(block.values)[index] = task.values + origin.values + spot.values + values
+
+
+@helper
+def _start_of(arrays: int, number: int) -> int:
+    """One *stack* may stand for a list of pieces: its first axis counts them, at any stride."""
+    if number < length_of(arrays):
+        return header_of(arrays, number).data
+    stack = header_of(arrays, 0)
+    return stack.data + number * words_at(stack.strides)[0]
 
 
 @functools.cache
