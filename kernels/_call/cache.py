@@ -94,7 +94,7 @@ def _differ(*sides: tuple) -> bool:
 def _member_or_kept(
     key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tuple, recurs: bool = False
 ) -> Prepared | Member:
-    """A member of a family if it can be one and has no `out`, or else a call that is kept under `key`."""
+    """A member of a family if it can be one, with checks of its own for an `out`. Any other call is kept."""
     function, signature = key[:2]
     family_key, arguments_key = _family_and_arguments_keys(key, sources, outs, arguments)
     family = _families.get(family_key)
@@ -106,11 +106,12 @@ def _member_or_kept(
     call.may_overlap = bool(signature[0] & MAY_OVERLAP)
     if any(array.dtype.kind == "T" for array in sources[: None if signature[0] & MIXED_DTYPES else 1]):
         return call  # a StringDType owns the text of its array
-    results = 1 if is_one_stack(call.request, outs) else call.request.count
-    _keep(key, call, len(sources) + results, 2 * len(signature))
     if member:
         call.first_run = member.run
-    elif not family and has_family(call.request, sources, outs, arguments[0]):
+        return call
+    results = 1 if is_one_stack(call.request, outs) else call.request.count
+    _keep(key, call, len(sources) + results, 2 * len(signature))
+    if not family and has_family(call.request, sources, outs, arguments[0]):
         shapes = _shapes_met.setdefault(family_key, [])
         shapes.append(sources[0].shape)
         if len(shapes) >= tuning.current.family_from_calls:

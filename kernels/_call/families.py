@@ -76,8 +76,8 @@ class Family:
         self._calls = Recent(RECENT_CALLS, IN_A_LOOP)
 
     def recurs(self, key: Hashable) -> bool:
-        """Note a call, and say whether it deserves a plan of its own. That gains less on shared ones than on none."""
-        return self._calls.meet(key) >= (PLANNED_AFTER if self.runs.has_reused else 1)
+        """Note a call, and say whether it deserves a plan of its own. That gains little on a quick way."""
+        return self._calls.meet(key) >= (PLANNED_AFTER if self.runs.are_quick else 1)
 
     def member(self, sources: tuple, arguments: tuple, arguments_key: Hashable) -> "Member | None":
         """None if the call might not pass the same checks, or if it deserves a plan of its own."""

@@ -38,7 +38,7 @@ class FamilyRuns:
         self._paces: dict[int, Pace] = collections.defaultdict(Pace)
         self._numpy_way = numpy_way(request, sources + outs)
         self._by_numpy = functools.partial(self._numpy_way, request)
-        self.has_reused = False
+        self._has_reused = False
         self._numpy_below = tuned.round_from if self._suits_numpy and not self._has_values else 0
         if self._has_long_runs:
             self._numpy_below = tuned.round_runs_from if self._rounded else tuned.shortcut_below
@@ -52,12 +52,12 @@ class FamilyRuns:
         if written < self._numpy_below:
             by_numpy(sources, targets)
         elif self._has_values and self._layouts.meet(survey.signer()(sources, targets, ())):
-            self.has_reused = True
+            self._has_reused = True
             self._whole.run(conversion, sources, targets)
         elif pace and pace.run_if_quicker(by_numpy, written, self._rounding_ns, sources, targets):
             return
         elif rounded and (head := rounded.head(sources, targets)) and self._heads.meet(head) > 1:
-            self.has_reused = True
+            self._has_reused = True
             rounded.run(conversion, sources, targets)
         elif self._has_long_runs and written < tuned.shortcut_below:
             by_numpy(sources, targets)
@@ -65,9 +65,14 @@ class FamilyRuns:
             request = dataclasses.replace(self._request, shape=shape, conversion=conversion)
             Prepared(request, self._parallel, recurs=True).run(sources, targets)
 
+    @property
+    def are_quick(self) -> bool:
+        """Whether members share plans, or else have runs that NumPy copies as quickly as one thread can."""
+        return self._has_reused or self._has_long_runs
+
     def reusing_ns(self, written: int) -> int | None:
         """What a member of this size spends on sharing plans. None if it is not likely to."""
-        return self._rounding_ns if self.has_reused and written >= self._numpy_below else None
+        return self._rounding_ns if self._has_reused and written >= self._numpy_below else None
 
     def _convert_by_numpy(self, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         self._numpy_way(dataclasses.replace(self._request, conversion=conversion), sources, targets)

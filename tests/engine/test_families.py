@@ -271,6 +271,16 @@ def test_the_rows_are_the_axis_that_changes_even_if_it_is_the_shorter(rng, round
     assert rounded.call_count > 55 and len(planned) < 30
 
 
+def test_a_shape_with_out_that_comes_again_among_others_still_shares_plans(rounded):
+    with in_round_lengths():
+        for _ in range(3):
+            rounded.reset_mock()
+            with plans(forget=False) as planned:
+                for length in range(1000, 1020):
+                    kernels.transpose(np.zeros((length, 2), "i2"), out=np.zeros((2, length), "i2"))
+    assert rounded.call_count == 19 and not planned
+
+
 def test_the_plans_of_stacks_with_many_pieces_stay_in_the_cache():
     tables = [np.zeros((2 + extra, 4000), "u1") for extra in range(50)]
     with as_shipped(shortcut_from_calls=10**9):
