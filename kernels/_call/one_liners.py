@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .conversion import Conversion, convert_in_place, operands
 from .function import Function
 from .pairs import has_holes
 from .request import Join, Request
@@ -30,10 +31,14 @@ def one_liner(function: Function, request: Request, source: np.dtype, outs: tupl
     if request.join is Join.ONE:
         selection = Selection(function, request, ByNumPy(request, source))
         return selection.fill if outs else selection.make
+    dtype = request.dtype if request.conversion else None
     if request.join is not Join.STACK:
-        return functools.partial(_concatenate, None if request.join is Join.FLATTEN else request.axis)
-    is_pile = request.axis == 0 and len(request.shape) > 1 and not outs
-    return _pile if is_pile else functools.partial(_stack, request.axis)
+        join = functools.partial(_concatenate, None if request.join is Join.FLATTEN else request.axis, dtype)
+    elif request.axis == 0 and len(request.shape) > 1 and not outs:
+        join = functools.partial(_pile, dtype)
+    else:
+        join = functools.partial(_stack, request.axis, dtype)
+    return functools.partial(_convert, join, request.conversion) if request.conversion else join
 
 
 def _converts(request: Request, source: np.dtype, arguments: tuple) -> bool:
@@ -42,21 +47,31 @@ def _converts(request: Request, source: np.dtype, arguments: tuple) -> bool:
     are_numbers = all(isinstance(value, int | float | np.number) for value in values)
     is_exact = not values and result.kind in "iuf" and np.can_cast(source, result)
     needs_no_scratch = source.kind in "biuf" and (is_exact or result in (np.float32, np.float64))
-    return request.join is Join.ONE and are_numbers and needs_no_scratch
+    return are_numbers and needs_no_scratch
 
 
-def _concatenate(axis: int | None, sources: Any, outs: tuple, _: tuple) -> np.ndarray:
+@np.errstate(all="ignore")
+def _convert(join: OneLiner, conversion: Conversion, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray:
+    """The join casts. A second pass for any terms is quicker than a call for each piece."""
+    if not conversion.terms:
+        return join(sources, outs, arguments)
+    operands(arguments[2:6], conversion.dtype)  # a bad number must raise before any write
+    whole = join(sources, outs, arguments)
+    return convert_in_place(whole, whole, arguments[2:6])
+
+
+def _concatenate(axis: int | None, dtype: np.dtype | None, sources: Any, outs: tuple, _: tuple) -> np.ndarray:
     """NumPy checks the shapes before it writes. Its own result follows the inputs' order in memory."""
     if outs:
         return np.concatenate(sources, axis, outs[0])
-    return np.ascontiguousarray(np.concatenate(sources, axis, dtype=sources[0].dtype))
+    return np.ascontiguousarray(np.concatenate(sources, axis, dtype=sources[0].dtype if dtype is None else dtype))
 
 
-def _stack(axis: int, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray:
+def _stack(axis: int, dtype: np.dtype | None, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray:
     with_an_axis = operator.itemgetter((slice(None),) * axis + (None,))
-    return _concatenate(axis, [*map(with_an_axis, sources)], outs, arguments)
+    return _concatenate(axis, dtype, [*map(with_an_axis, sources)], outs, arguments)
 
 
-def _pile(sources: tuple, outs: tuple, _: tuple) -> np.ndarray:
+def _pile(dtype: np.dtype | None, sources: tuple, outs: tuple, _: tuple) -> np.ndarray:
     """It takes 0.6 to 0.9 of the time of `_stack`. NumPy would read a tuple as one record."""
-    return np.array([*sources], sources[0].dtype)
+    return np.array([*sources], sources[0].dtype if dtype is None else dtype)

@@ -115,7 +115,7 @@ class Selection:
         if self._cuts:
             parts = selected.views() if type(selected) is Picks else allocate.each(selected)
         targets = tuple(map(np.ndarray.view, outs))
-        if [*map(_shape, parts)] != [*map(_shape, targets)]:
+        if not shapes_agree(parts, targets):
             return None
         self._copier.fill(parts, targets, arguments[2:6])
         return outs
@@ -146,6 +146,10 @@ class ByNumPy:
 
     def _convert(self, numbers: tuple, x: Any) -> np.ndarray:
         return convert_in_place(x, np.empty(x.shape, self._dtype), numbers)
+
+
+def shapes_agree(parts: Sequence[Part], targets: Sequence[np.ndarray]) -> bool:
+    return [*map(_shape, parts)] == [*map(_shape, targets)]
 
 
 def _as_array(part: Part) -> np.ndarray:

@@ -13,13 +13,13 @@ from .._engine.runtime.pair_walk import pair_tables
 from .._engine.runtime.program import setting_for
 from .._engine.runtime.schedule import Parallel, Runner
 from . import allocate
-from .arguments import from_the_front
+from .arguments import axis_first, from_the_front
 from .conversion import operands
 from .function import Function
 from .one_liners import OneLiner
 from .pairs import run_bytes
 from .request import Cut, Join, Request
-from .selections import Part, Picks, Selection
+from .selections import Part, Picks, Selection, shapes_agree
 
 
 def shared_copy(
@@ -36,10 +36,11 @@ def shared_copy(
     if request.conversion and not cast:
         return None
     run = schedule.runner(pair_tables(cast, request.axis, setting_for(written, False, parallel)), written, parallel)
+    copier = _OnThreads(request, run)
     if request.join is Join.ONE:
-        selection = Selection(function, request, _OnThreads(request, run))
+        selection = Selection(function, request, copier)
         return selection.fill if outs else selection.make
-    joiner = _Joiner(request.axis, run)
+    joiner = _Joiner(request, copier)
     return joiner.stack if request.join is Join.STACK else joiner.concatenate
 
 
@@ -50,7 +51,7 @@ class _OnThreads:
         self._conversion, self._run = request.conversion, run
 
     def fresh(self, parts: Sequence[Part], numbers: tuple) -> tuple[np.ndarray, ...]:
-        dtype = self._conversion.dtype if self._conversion else parts[0].dtype
+        dtype = self.result_dtype(parts[0])
         targets = tuple([np.empty(part.shape, dtype) for part in parts])
         self._run(self._sources(parts, numbers), targets)
         return targets
@@ -58,11 +59,14 @@ class _OnThreads:
     def unstacked(self, part: Part, numbers: tuple) -> tuple[np.ndarray, ...]:
         if not allocate.has_many(shape := part.shape):
             return allocate.each(self.fresh((part,), numbers)[0])
-        stack = np.empty(shape, self._conversion.dtype if self._conversion else part.dtype)
+        stack = np.empty(shape, self.result_dtype(part))
         return allocate.each_while_filling(self._run, self._sources((part,), numbers), stack)
 
     def fill(self, parts: Sequence[Part], targets: tuple[np.ndarray, ...], numbers: tuple) -> None:
         self._run(self._sources(parts, numbers), targets)
+
+    def result_dtype(self, part: Part) -> np.dtype:
+        return self._conversion.dtype if self._conversion else part.dtype
 
     def _sources(self, parts: Sequence[Part], numbers: tuple) -> tuple:
         if type(first := parts[0]) is Picks:
@@ -73,20 +77,28 @@ class _OnThreads:
 
 
 class _Joiner:
-    def __init__(self, axis: int, run: Runner) -> None:
-        self._axis, self._before, self._run = axis, (slice(None),) * axis, run
+    """The shapes are checked on the very views that the kernel gets."""
 
-    def stack(self, sources: tuple, outs: tuple, _: tuple) -> np.ndarray | None:
-        return self._join([x[(*self._before, None)] for x in sources], outs)
+    def __init__(self, request: Request, copier: _OnThreads) -> None:
+        self._axis, self._before, self._copier = request.axis, (slice(None),) * request.axis, copier
+        self._pieces_first = axis_first(len(request.shape), request.axis)
 
-    def concatenate(self, sources: tuple, outs: tuple, _: tuple) -> np.ndarray | None:
-        return self._join([*map(np.ndarray.view, sources)], outs)
+    def stack(self, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray | None:
+        views = [*map(np.ndarray.view, sources)]
+        shape = [*views[0].shape]
+        shape.insert(self._axis, len(views))
+        whole = outs[0] if outs else np.empty(shape, self._copier.result_dtype(views[0]))
+        parts = allocate.each(whole.transpose(self._pieces_first))
+        if not shapes_agree(views, parts):
+            return None
+        self._copier.fill(views, parts, arguments[2:6])
+        return whole
 
-    def _join(self, views: Sequence[np.ndarray], outs: tuple) -> np.ndarray | None:
-        """The shapes are checked on the very views that the kernel gets."""
+    def concatenate(self, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray | None:
+        views = [*map(np.ndarray.view, sources)]
         axis, shape = self._axis, [*views[0].shape]
         shape[axis] = sum([x.shape[axis] for x in views])
-        whole, parts, start = outs[0] if outs else np.empty(shape, views[0].dtype), [], 0
+        whole, parts, start = outs[0] if outs else np.empty(shape, self._copier.result_dtype(views[0])), [], 0
         for x in views:
             end = start + x.shape[axis]
             parts.append(whole[(*self._before, slice(start, end))])
@@ -95,5 +107,5 @@ class _Joiner:
             start = end
         if whole.shape[axis] != start:
             return None
-        self._run(tuple(views), tuple(parts))
+        self._copier.fill(views, tuple(parts), arguments[2:6])
         return whole

@@ -2,6 +2,7 @@
 
 import itertools
 import tracemalloc
+from functools import partial
 from types import SimpleNamespace
 from unittest import mock
 
@@ -108,6 +109,29 @@ def test_conversions_with_new_numbers(rng, taken, tuning, source, result, number
     assert taken.call_count == 2 or result not in ("f4", "f8")
 
 
+# Each takes a (3, length) array, and gives a function of the options and NumPy's answer.
+JOINS = {
+    "pack": lambda x: (partial(kernels.pack, list(x)), x),
+    "pack as columns": lambda x: (partial(kernels.pack, list(x), 1), x.T),
+    "concat": lambda x: (partial(kernels.concat, [x[:, :9], x[:, 9:]], 1), x),
+    "flatten": lambda x: (partial(kernels.concat, [x[:1], x[1:]], None), x.reshape(-1)),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("source", "result"), [("u1", "f4"), (">i2", "i4"), ("u8", "f4"), ("f4", "f8"), ("f8", "f4")])
+@pytest.mark.parametrize("name", JOINS)
+@pytest.mark.parametrize("tuning", [by_shortcuts, by_shared_copies])
+def test_joins_convert(rng, taken, tuning, name, source, result):
+    with tuning(compile_from=1 << 30):
+        for turn in range(8):
+            join, expected = JOINS[name](random_array(rng, (3, 100 + turn), source))
+            values = {"scale": turn / 3, "mean": 7} if turn >= 4 and "pack" in name and result != "i4" else {}
+            out = np.empty(expected.shape, result) if turn % 2 else None
+            assert_same(join(dtype=result, out=out, **values), converted(expected, result, **values))
+    assert taken.call_count >= 4
+
+
 X, OUT = np.ones((100, 90), "f4"), np.zeros((120, 90), "f4")
 READ_ONLY = np.broadcast_to(OUT, OUT.shape)
 
@@ -132,6 +156,10 @@ READ_ONLY = np.broadcast_to(OUT, OUT.shape)
         (lambda sections: kernels.split(X, sections), 4, 3),
         (lambda sizes: kernels.split(X, sizes=sizes), [1, 99], [2, 99]),
         (lambda scale: kernels.copy(X, out=OUT[:100], offset=1, std=scale), 2, 1 << 70),
+        (lambda std: kernels.pack([X[0], X[1]], out=OUT[:2], offset=1, std=std), 2, 1 << 70),
+        (lambda out: kernels.pack([X[0], X[1]], out=out), OUT[:2], OUT[:3]),
+        (lambda out: kernels.pack([X[0], X[1]], out=out), OUT[:2], OUT[None, :2]),
+        (lambda x: kernels.pack([X, x], dtype="f8"), X, X[:99]),
         (lambda x: kernels.pack([X, x]), X, X[:99]),
         (lambda x: kernels.pack([X, x]), X, X[:1]),
         (lambda x: kernels.pack([X, x], 2), X, X[:, :1]),
