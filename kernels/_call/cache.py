@@ -12,11 +12,9 @@ from . import kept, keys, shortcuts
 from .allocate import is_one_stack
 from .families import Family, Member, changing_axes, has_family, outline
 from .function import Function, Out
-from .one_liners import one_liner
-from .pairs import has_long_runs
 from .prepared import Allocating, Prepared
-from .shared_copies import shared_copy
-from .shortcuts import Done, Shortcut
+from .shortcut_choice import shortcut_for
+from .shortcuts import Done
 
 MOST_BYTES = 32 << 20
 ENTRY_BYTES, PIECE_BYTES = 32 << 10, 200  # an estimate of its tables, and of the rows in them for each piece
@@ -58,8 +56,7 @@ def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tupl
     if function.fixed is None or (signature[0] & MIXED_DTYPES and _differ(sources, outs)):
         return _member_or_kept(key, sources, out, outs, arguments)
     fixed, dtype = (arguments[0], *arguments[6 : 6 + function.fixed]), arguments[1]
-    signed = keys.sign((), (), fixed)
-    fixed_key = keys.frozen(fixed) if signed[0] & OTHER_ARGUMENTS else signed, dtype is None or keys.frozen(dtype)
+    fixed_key = keys.exact(fixed), dtype is None or keys.frozen(dtype)
     sort = function, signature[GIST], key[2:5], sources[0].ndim, fixed_key, *map(type, arguments)
 
     if shortcut := shortcuts.by_sort.get(sort):
@@ -73,17 +70,12 @@ def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tupl
 
 
 def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tuple) -> None:
-    function, parallel = key[0], arguments[0]
+    function = key[0]
     request = function.request(group(sources), out, arguments)
-    line = one_liner(function, request, sources[0].dtype, outs, arguments)
-    if not line or parallel:
-        return
-    if shared := shared_copy(function, request, sources, outs, parallel):
-        shortcuts.by_sort[sort] = Shortcut(shared, shortcuts.budget(request, outs), has_long_runs=True)
-    elif shortcuts.may_beat_a_plan(request):
-        family = _families.get(_family_and_arguments_keys(key, sources, outs, arguments)[0])
-        budget = shortcuts.budget(request, outs, family.runs.reusing_ns(request.written) if family else None)
-        shortcuts.by_sort[sort] = Shortcut(line, budget, has_long_runs(request, sources, outs))
+    family = _families.get(_family_and_arguments_keys(key, sources, outs, arguments)[0])
+    rounding_ns = family.runs.reusing_ns(request.written) if family else None
+    if shortcut := shortcut_for(function, request, sources, outs, arguments, rounding_ns):
+        shortcuts.by_sort[sort] = shortcut
 
 
 def _differ(*sides: tuple) -> bool:

@@ -74,11 +74,11 @@ class Conversion(NamedTuple):
 
 @np.errstate(all="ignore")
 def convert_in_place(source: np.ndarray, target: np.ndarray, numbers: tuple) -> np.ndarray:
-    """For a target of the working type, or one that holds the source exactly. Each term has a number or None."""
+    """For a target of the working type, or one that holds the source exactly. Each term has numbers or None."""
     operations = [operation for operation, number in zip(OPERATIONS.values(), numbers) if number is not None]
     if not operations:
         target[...] = source
-    for operation, operand in zip(operations, _operands(numbers, target.dtype)):
+    for operation, operand in zip(operations, cast_numbers(numbers, target.dtype)):
         source = operation(source, operand, out=target, dtype=target.dtype.type)
     return target
 
@@ -89,10 +89,10 @@ def operands(numbers: tuple, working: np.dtype) -> np.ndarray:
     if EXACT_AS_DOUBLES.issuperset(map(type, given)):  # it cannot warn, and so takes a third of the time
         return np.frombuffer(array.array(working.char, given), working)
     with np.errstate(all="ignore"):
-        return np.array(_operands(numbers, working))
+        return np.array(cast_numbers(numbers, working))
 
 
-def _operands(numbers: tuple, working: np.dtype) -> list[np.ndarray]:
+def cast_numbers(numbers: tuple, working: np.dtype) -> list[np.ndarray]:
     """All at once, so that a bad number raises before any write."""
     return [np.asarray(number).astype(working, casting="same_kind") for number in numbers if number is not None]
 

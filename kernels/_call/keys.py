@@ -1,7 +1,7 @@
 """What tells one call from another: a signature of its arrays and plain arguments, and a frozen form of the rest."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,12 @@ def frozen(value: Any) -> tuple:
     if hasattr(value, "ndim") and math.prod(value.shape) <= MOST_FROZEN:
         return _frozen_array(kind, as_values(as_sources((value,), "an argument")[0], "an argument"))
     raise TypeError("no key")
+
+
+def exact(arguments: tuple) -> Hashable:
+    """A key for their present values."""
+    signature = sign((), (), arguments)
+    return frozen(arguments) if signature[0] & survey.OTHER_ARGUMENTS else signature
 
 
 def _frozen_array(kind: type, array: np.ndarray | np.generic) -> tuple:

@@ -12,42 +12,49 @@ from typing import Any
 
 import numpy as np
 
-from .conversion import Conversion, convert_in_place, operands
+from .conversion import Conversion, cast_numbers, convert_in_place
 from .function import Function
 from .pairs import has_holes
-from .request import Join, Request
+from .request import Cut, Join, Request
 from .selections import ByNumPy, Selection
 
 OneLiner = Callable[[tuple, tuple, tuple], Any]  # from the sources, targets and arguments to the results
 
 
-def one_liner(function: Function, request: Request, source: np.dtype, outs: tuple, arguments: tuple) -> OneLiner | None:
+def one_liner(function: Function, request: Request, source: np.dtype, outs: tuple) -> OneLiner | None:
     """For the sort of this call, which has one dtype on each side. None if NumPy could not give every bit."""
-    result = outs[0].dtype if outs else request.dtype
-    if not (
-        _converts(request, source, arguments) if request.conversion else result == source and not has_holes(source)
-    ):
+    result, conversion = outs[0].dtype if outs else request.dtype, request.conversion
+    if not (_converts(conversion, source) if conversion else result == source and not has_holes(source)):
         return None
-    if request.join is Join.ONE:
-        selection = Selection(function, request, ByNumPy(request, source))
-        return selection.fill if outs else selection.make
+    if request.join is not Join.ONE:
+        join = _join(request, outs)
+        return functools.partial(_convert, join, conversion) if conversion else join
+    if outs and request.cut is not Cut.ONE and conversion and conversion.varies:  # each piece would need its own
+        return None
+    selection = Selection(function, request, ByNumPy(request, source))
+    return selection.fill if outs else selection.make
+
+
+def _converts(conversion: Conversion, source: np.dtype) -> bool:
+    """Whether it can do so in place."""
+    result = conversion.dtype
+    is_exact = not conversion.terms and result.kind in "iuf" and np.can_cast(source, result)
+    return source.kind in "biuf" and (is_exact or result in (np.float32, np.float64))
+
+
+def _join(request: Request, outs: tuple) -> OneLiner:
     dtype = request.dtype if request.conversion else None
     if request.join is not Join.STACK:
-        join = functools.partial(_concatenate, None if request.join is Join.FLATTEN else request.axis, dtype)
-    elif request.axis == 0 and len(request.shape) > 1 and not outs:
-        join = functools.partial(_pile, dtype)
-    else:
-        join = functools.partial(_stack, request.axis, dtype)
-    return functools.partial(_convert, join, request.conversion) if request.conversion else join
+        return functools.partial(_concatenate, None if request.join is Join.FLATTEN else request.axis, dtype)
+    axis, order = request.axes.index(0), request.order_in_a_source
+    stack = (
+        functools.partial(_pile, dtype) if axis == 0 and order and not outs else functools.partial(_stack, axis, dtype)
+    )
+    return stack if order == sorted(order) else functools.partial(_transposed, stack, order)
 
 
-def _converts(request: Request, source: np.dtype, arguments: tuple) -> bool:
-    """Whether it can do so in place."""
-    values, result = [value for value in arguments[2:6] if value is not None], request.dtype
-    are_numbers = all(isinstance(value, int | float | np.number) for value in values)
-    is_exact = not values and result.kind in "iuf" and np.can_cast(source, result)
-    needs_no_scratch = source.kind in "biuf" and (is_exact or result in (np.float32, np.float64))
-    return are_numbers and needs_no_scratch
+def _transposed(stack: OneLiner, order: list[int], sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray:
+    return stack(tuple([x.transpose(order) for x in sources]), outs, arguments)
 
 
 @np.errstate(all="ignore")
@@ -55,7 +62,7 @@ def _convert(join: OneLiner, conversion: Conversion, sources: tuple, outs: tuple
     """The join casts. A second pass for any terms is quicker than a call for each piece."""
     if not conversion.terms:
         return join(sources, outs, arguments)
-    operands(arguments[2:6], conversion.dtype)  # a bad number must raise before any write
+    cast_numbers(arguments[2:6], conversion.dtype)  # a bad number must raise before any write
     whole = join(sources, outs, arguments)
     return convert_in_place(whole, whole, arguments[2:6])
 

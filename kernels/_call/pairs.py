@@ -70,10 +70,10 @@ def run_bytes(request: Request, sources: tuple, outs: tuple) -> int:
         return 0
     if any(out.ndim and out.strides[-1] != out.itemsize for out in outs):
         return 0
-    run = x.itemsize
+    run, goes_by_index = x.itemsize, request.picks is not None or (request.conversion and request.conversion.varies)
     for axis in reversed(range(len(request.axes))):
         dim, is_own = request.axes[axis] - stacked, axis == request.axis
-        if dim < 0 or (x.shape[dim] > 1 and x.strides[dim] != run) or (is_own and request.picks is not None):
+        if dim < 0 or (x.shape[dim] > 1 and x.strides[dim] != run) or (is_own and goes_by_index):
             break
         if is_own and (request.join is Join.CONCAT or request.cut is not Cut.ONE):
             return run * request.shape[axis] // (len(sources) * request.count)
@@ -171,14 +171,14 @@ def _joined(request: Request, sources: tuple[np.ndarray, ...], whole: np.ndarray
 
 def _stacked(request: Request, sources: tuple[np.ndarray, ...], whole: np.ndarray) -> Iterator[Pair]:
     new, axis = request.axes.index(0), request.axis
-    own_axes = [dim - 1 for dim in request.axes if dim]
+    order = request.order_in_a_source
     for index in range(whole.shape[new]):
         if axis == new:
             reads = index if request.picks is None else int(request.picks[index])
             along = Pair(sources[reads], whole, _narrowed(request.conversion, index), reads=reads)
         else:
             along = Pair(sources[index], whole, request.conversion, axis - (axis > new), request.picks, reads=index)
-        yield along._replace(source=along.source.transpose(own_axes), target=at(whole, new, index))
+        yield along._replace(source=along.source.transpose(order), target=at(whole, new, index))
 
 
 def at(array: np.ndarray, axis: int, index: int | slice) -> np.ndarray:

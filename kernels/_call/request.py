@@ -70,6 +70,11 @@ class Request:
             shape[self.axis] = sum(self.spans[:, 1].tolist())
         return math.prod(shape) * self.dtype.itemsize
 
+    @property
+    def order_in_a_source(self) -> list[int]:
+        """The permutation of each input of a stack."""
+        return [dim - 1 for dim in self.axes if dim]
+
     def uncut(self) -> "Request":
         """With one stack in the place of its pieces."""
         return dataclasses.replace(self, cut=Cut.ONE)

@@ -23,20 +23,22 @@ from .selections import Part, Picks, Selection, shapes_agree
 
 
 def shared_copy(
-    function: Function, request: Request, sources: tuple, outs: tuple, parallel: Parallel
+    function: Function, request: Request, sources: tuple, outs: tuple, parallel: Parallel, fixes_values: bool
 ) -> OneLiner | None:
-    """For the sort of this call, which has a one-liner in NumPy. None if that is as quick, or its runs are short."""
+    """For the sort of this call, which copies bits or converts. None if it is large, or has short runs or pieces."""
     written, tuned = request.written, tuning.current
     pieces = max(len(sources), len(outs), request.count if request.cut is Cut.SPLIT else 1)
-    if request.join is Join.FLATTEN or written >= tuned.shared_below or schedule.crew(parallel, written)[1] == 1:
+    if request.join is Join.FLATTEN or written >= tuned.shared_below:
         return None
     if written < tuned.shared_piece_from * pieces or run_bytes(request, sources, outs) < tuned.numpy_run_from:
         return None
-    cast = request.conversion.cast(sources[0].dtype) if request.conversion else None
-    if request.conversion and not cast:
+    conversion = request.conversion
+    cast = conversion.cast(sources[0].dtype) if conversion else None
+    varies_in_each_source = request.join is Join.STACK and request.axes[request.axis] != 0
+    if conversion and (not cast or (conversion.varies and varies_in_each_source)):
         return None
     run = schedule.runner(pair_tables(cast, request.axis, setting_for(written, False, parallel)), written, parallel)
-    copier = _OnThreads(request, run)
+    copier = _OnThreads(request, run, conversion.table(cast) if conversion and cast and fixes_values else None)
     if request.join is Join.ONE:
         selection = Selection(function, request, copier)
         return selection.fill if outs else selection.make
@@ -45,10 +47,10 @@ def shared_copy(
 
 
 class _OnThreads:
-    """A Copier."""
+    """A Copier. With a `table` of values, it ignores the numbers of a call."""
 
-    def __init__(self, request: Request, run: Runner) -> None:
-        self._conversion, self._run = request.conversion, run
+    def __init__(self, request: Request, run: Runner, table: np.ndarray | None) -> None:
+        self._conversion, self._axis, self._run, self._table = request.conversion, request.axis, run, table
 
     def fresh(self, parts: Sequence[Part], numbers: tuple) -> tuple[np.ndarray, ...]:
         dtype = self.result_dtype(parts[0])
@@ -71,6 +73,10 @@ class _OnThreads:
     def _sources(self, parts: Sequence[Part], numbers: tuple) -> tuple:
         if type(first := parts[0]) is Picks:
             parts = first.whole, from_the_front(first.indices, "indices", first.whole.shape, first.axis)
+        if self._table is not None:
+            if self._table.shape[1] not in (1, len(parts) if len(parts) > 1 else first.shape[self._axis]):
+                raise ValueError("another thread has reshaped the input")
+            return *parts, self._table
         if self._conversion and self._conversion.terms:
             return *parts, operands(numbers, self._conversion.dtype)
         return tuple(parts)
@@ -80,11 +86,12 @@ class _Joiner:
     """The shapes are checked on the very views that the kernel gets."""
 
     def __init__(self, request: Request, copier: _OnThreads) -> None:
-        self._axis, self._before, self._copier = request.axis, (slice(None),) * request.axis, copier
-        self._pieces_first = axis_first(len(request.shape), request.axis)
+        axis = request.axes.index(0) if request.join is Join.STACK else request.axis
+        self._axis, self._before, self._copier = axis, (slice(None),) * axis, copier
+        self._order, self._pieces_first = request.order_in_a_source, axis_first(len(request.shape), axis)
 
     def stack(self, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray | None:
-        views = [*map(np.ndarray.view, sources)]
+        views = [x.transpose(self._order) for x in sources]
         shape = [*views[0].shape]
         shape.insert(self._axis, len(views))
         whole = outs[0] if outs else np.empty(shape, self._copier.result_dtype(views[0]))

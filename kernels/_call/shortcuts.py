@@ -8,15 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._engine.plan import tuning
-from .allocate import is_one_stack
-from .first_runs import PLANNED_NS_PER_BYTE
 from .one_liners import OneLiner
 from .overlap import overlaps_itself
 from .recent import IN_A_LOOP, PLANNED_AFTER, RECENT_CALLS, Recent
-from .request import Cut, Join, Request
 
 RESTS = 100  # calls that go the long way after two slow ones, for each budget by which the quicker overran
-PLANNING_MARGIN = 2  # too small a budget loses to NumPy, and too large a one only ties
 LONG_RUNS_PLANNED_AFTER = 64 * IN_A_LOOP  # a plan saves them only our time in Python
 MOST_SORTS = 1024
 
@@ -44,16 +40,6 @@ class Budget(NamedTuple):
 
     call: float
     piece: int
-
-
-def budget(request: Request, outs: tuple, rounding_ns: int | None = None) -> Budget:
-    """For calls like this one. They are planned one by one, unless their family has a time for cutting them round."""
-    tuned = tuning.current
-    fixed_ns = tuned.member_ns + (PLANNING_MARGIN * tuned.planning_ns if rounding_ns is None else rounding_ns)
-    fixed_ns += tuned.values_ns if request.conversion and request.conversion.values else 0
-    are_alike = request.join is Join.STACK or request.cut is Cut.UNSTACK
-    piece_ns = tuned.view_ns if is_one_stack(request, outs) else tuned.like_piece_ns if are_alike else tuned.piece_ns
-    return Budget(fixed_ns + request.written * PLANNED_NS_PER_BYTE, piece_ns)
 
 
 class Shortcut:
@@ -85,12 +71,6 @@ class Shortcut:
         """One slow call does not count, since it may have met page faults."""
         excess = max(0, took / (self._budget_ns + pieces * self._piece_ns) - 1)
         self._rests, self._excess = int(RESTS * min(excess, self._excess)), excess
-
-
-def may_beat_a_plan(request: Request) -> bool:
-    """With NumPy's one-liner. Describing a pick takes what threads save on a long run."""
-    tuned, picks = tuning.current, 0 if request.picks is None else len(request.picks)
-    return 0 < request.written < tuned.shortcut_below + picks * tuned.numpy_run_from
 
 
 def is_due(sort: Hashable) -> bool:

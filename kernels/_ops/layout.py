@@ -129,7 +129,7 @@ def _function(orders: dict[int, Dims], channel_axis: int, join: Join) -> Functio
         return Request(tuple(shape), dtype, axes, join, axis=axis, picks=picks, conversion=conversion)
 
     if join is Join.STACK:
-        return Function(describe, "x[{}]")
+        return Function(describe, "x[{}]", fixed=0)
     return Function(describe, fixed=0, select=picked)
 
 

@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from differential import FILLER, Case
-from oracle import assert_same, converted, random_array, raw
+from oracle import assert_same, converted, pieces_of, random_array, raw
 from tuned import by_shared_copies, by_shortcuts, setting
 
 from unweave import kernels
@@ -113,7 +113,6 @@ def test_long_runs_of_megabytes_are_shared(rng, shared, name):
     [
         lambda x: kernels.copy(x, parallel=False),
         lambda x: kernels.copy(x[0]),
-        lambda x: kernels.copy(x, scale=2, dtype="i2"),
         lambda x: kernels.copy(x[..., :255]),
         lambda x: kernels.unpack(x, 2, indices=range(500)),
         lambda x: kernels.split(x, range(3, 300, 3), 1),
@@ -185,3 +184,25 @@ def test_larger_ones_are_planned(shared):
         for extra in range(3):
             kernels.copy(x[extra:, 1:])
     assert not shared
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_values_go_along_any_axis_or_along_the_pairs(seed):
+    case = Case(seed)
+    shape = [max(1, length) for length in case.shape(case.rng.integers(1, 5))]
+    x, axis = case.source(shape, case.pick(["u1", ">f8"])), case.rng.integers(len(shape))
+    table = case.rng.uniform(1, 9, (2, shape[axis])).astype("f4")
+    expected = np.moveaxis(converted(np.moveaxis(x, axis, -1), "f4", scale=table[0], mean=table[1]), -1, axis)
+    sources, results = (pieces_of(side, axis) if seed % 2 and x.ndim > 1 else [side] for side in (x, expected))
+    cast = Conversion(expected.dtype, ("scale", "mean")).cast(x.dtype)
+    walk_in_any_order(case, (*sources, table), tuple(map(case.target, results)), cast, axis)
+    assert_only_these_were_written(case, results)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_more_picks_than_a_block_lists(seed):
+    case = Case(seed)
+    x = case.source([2, 50, case.pick([3, 70, 300, 5000])], "u1")
+    picks = case.rng.integers(50, size=101, dtype=np.intp)
+    walk_in_any_order(case, (x, picks), (case.target(x[:, picks]),), None, 1)
+    assert_only_these_were_written(case, [x[:, picks]])

@@ -13,7 +13,7 @@ from ..plan.recipes import INLINE_BELOW, Cast, LongRuns, ShortRuns
 from .headers import header_of, itemsize_of, length_of, size_of
 from .walk import SIGNATURE, Tables
 
-PAIRS = record("mover picked_axis value_size stream_from memcpy_from")
+PAIRS = record("mover axis value_size stream_from memcpy_from")
 pairs_at = viewer(PAIRS)
 UNITS = 1 << 10
 MOST_RUNS = 32  # in a block, which is on the stack
@@ -24,16 +24,17 @@ SHEET_OFFSET = RUN_OFFSET + MOST_RUNS * RUN_BYTES
 VALUES_OFFSET = SHEET_OFFSET + SHEET_BYTES
 
 
-def pair_tables(cast: Cast | None, picked_axis: int, setting: Setting) -> Tables:
+def pair_tables(cast: Cast | None, axis: int, setting: Setting) -> Tables:
     """Their runner takes one or more targets of one dtype, and for each a source of its shape, but for any picks.
 
     After those sources come the picks, if there are some, in range and as words. Last, if the cast has terms, comes an
-    array with a number for each.
+    array with a number for each, or else a row. That has one for each pair, or for each index of a lone pair's `axis`.
+    Picks go along that too, but never with such rows.
     """
     pairs = filled(
         PAIRS,
         mover=mover(ShortRuns(cast) if cast else LongRuns()).address,
-        picked_axis=picked_axis,
+        axis=axis,
         value_size=cast.value_bytes if cast and cast.terms else 0,
         stream_from=setting.stream_from,
         memcpy_from=memcpy_from(setting),
@@ -46,8 +47,10 @@ def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, ta
     pairs, count = pairs_at(header_of(address_of(tables), 0).data), length_of(address_of(targets))
     has_values, last = pairs.value_size > 0, length_of(address_of(sources)) - 1
     picks = header_of(address_of(sources), count).data if last - has_values == count else 0
-    values = header_of(address_of(sources), last).data if has_values else 0
-    block, total = _blank_block(stack_scratch(), pairs, values), 0
+    values = header_of(address_of(sources), last)
+    varies = has_values and values.ndim > 1 and words_at(values.shape)[1] > 1
+    block, total = _blank_block(stack_scratch(), pairs, values.data), 0
+    block.term_step = words_at(values.strides)[0] if has_values else 0
     for index in range(count):
         total += size_of(header_of(address_of(targets), index))
     block.streams = total * itemsize_of(header_of(address_of(targets), 0)) >= pairs.stream_from
@@ -56,7 +59,9 @@ def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, ta
         source, target = header_of(address_of(sources), index), header_of(address_of(targets), index)
         size = size_of(target)
         part = first if first > 0 else 0, end if end < size else size
-        _move_part(pairs.mover, block, source, target, pairs.picked_axis, picks, *part)
+        if varies:
+            words_at(block.values)[0] = values.data + index * pairs.value_size
+        _move_part(pairs, block, source, target, picks, values.data if varies and count == 1 else 0, *part)
         first, end = first - size, end - size
     if block.streams:
         fence()
@@ -70,19 +75,22 @@ def _blank_block(scratch: int, pairs: Any, values: int) -> Any:
         words_at(scratch + VALUES_OFFSET)[index] = values
     block = block_at(scratch)
     block.runs, block.sheets, block.values = scratch + RUN_OFFSET, scratch + SHEET_OFFSET, scratch + VALUES_OFFSET
-    block.count, block.sheet_count, block.term_step = 1, 1, pairs.value_size
+    block.count = block.sheet_count = 1
     block.inline_below, block.memcpy_from = INLINE_BELOW, pairs.memcpy_from
     run_at(block.runs).source_times = run_at(block.runs).target_times = 1
     return block
 
 
 @helper
-def _move_part(code: int, block: Any, source: Any, target: Any, picked: int, picks: int, at: int, end: int) -> None:
-    """Elements `at` to `end`, counted in row-major order. A row is the innermost axis that is not part of the runs."""
+def _move_part(pairs: Any, block: Any, source: Any, target: Any, picks: int, values: int, at: int, end: int) -> None:
+    """Elements `at` to `end`, counted in row-major order. A row is the innermost axis that is not part of the runs.
+
+    `picks` and `values` are the addresses of those that go along the axis, or else 0.
+    """
     shape, source_steps, target_steps = words_at(target.shape), words_at(source.strides), words_at(target.strides)
     read, written = itemsize_of(source), itemsize_of(target)
     run, length, inner = run_at(block.runs), 1, target.ndim - 1
-    first_even = picked + 1 if picks else 0  # of the axes after any picks
+    first_even = pairs.axis + 1 if picks or values else 0  # of the axes after that
     while inner >= first_even:
         if shape[inner] > 1 and (source_steps[inner] != length * read or target_steps[inner] != length * written):
             break
@@ -98,16 +106,18 @@ def _move_part(code: int, block: Any, source: Any, target: Any, picked: int, pic
         block.rows = 1 if not whole_rows else whole_rows if whole_rows < rows_left else rows_left
         run.source, run.target, run.size = source.data + skipped * read, target.data + skipped * written, taken * read
         for dim in range(inner, -1, -1):
-            index, is_picked = number % shape[dim], dim == first_even - 1
-            run.source += (words_at(picks)[index] if is_picked else index) * source_steps[dim]
+            index, is_listed = number % shape[dim], dim == first_even - 1
+            run.source += (words_at(picks)[index] if is_listed and picks else index) * source_steps[dim]
             run.target += index * target_steps[dim]
+            if is_listed and values:
+                words_at(block.values)[0] = values + index * pairs.value_size
             number //= shape[dim]
-        if picks and inner == picked:
+        if picks and inner == pairs.axis:
             place = at // length % shape[inner]
             steps = source_steps[inner], target_steps[inner]
             _list_picks(block, picks + place * WORD, shape[inner] - place, whole_rows, *steps)
         at += block.count * block.rows * taken
-        call(code, (block,))
+        call(pairs.mover, (block,))
 
 
 @helper
