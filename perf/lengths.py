@@ -16,6 +16,7 @@ MEGABYTES = [0.25, 1, 4, 12, 24]
 CALLS_IN_A_TURN, UNTIMED_TURNS = 30, 10
 POINT = np.dtype([*((name, "f4") for name in "xyzit"), ("ring", "u2")])
 MEAN, STD = np.float32([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])
+GAINS = np.linspace(0.5, 2, 8, dtype="f4")
 PERCENTS, SHUFFLED = np.arange(1, 101), np.random.default_rng(0).permutation(256)
 
 
@@ -31,6 +32,7 @@ class Case(NamedTuple):
 CASES = [
     Case("`unpack` of int16 stereo", (None, 2), "i2", lambda x: kernels.unpack(x, 1), lambda x: tuple(x.T.copy())),
     Case("`unpack` of 100 columns", (None, 100), "f4", lambda x: kernels.unpack(x, 1), lambda x: tuple(x.T.copy())),
+    Case("`transpose` of 385 rows", (385, None), "f4", kernels.transpose, lambda x: x.T.copy()),
     Case("`pack` of float32 stereo", (2, None), "f4", lambda x: kernels.pack([*x], 1), lambda x: np.stack([*x], 1)),
     Case("a photograph to planes", (None, None, 3), "u1", kernels.nhwc_to_nchw, lambda x: x.transpose(2, 0, 1).copy()),
     Case(
@@ -79,6 +81,14 @@ CASES = [
         "f4",
         lambda x: kernels.copy(x, scale=1 / len(x)),
         lambda x: x * (1 / len(x)),
+    ),
+    Case(
+        "`pack` of tracks, a gain for each",
+        (8, None),
+        "i2",
+        lambda x: kernels.pack([*x], scale=GAINS),
+        lambda x: np.stack([*x]) * GAINS[:, None],
+        widening=2,
     ),
     Case(
         "`split` of the changing axis",
