@@ -272,12 +272,13 @@ def test_the_rows_are_the_axis_that_changes_even_if_it_is_the_shorter(rng, round
 
 
 def test_a_shape_with_out_that_comes_again_among_others_still_shares_plans(rounded):
+    memory = np.zeros(2040, "i2")  # an `out` that is aligned otherwise would make another call
     with in_round_lengths():
         for _ in range(3):
             rounded.reset_mock()
             with plans(forget=False) as planned:
                 for length in range(1000, 1020):
-                    kernels.transpose(np.zeros((length, 2), "i2"), out=np.zeros((2, length), "i2"))
+                    kernels.transpose(np.zeros((length, 2), "i2"), out=memory[: 2 * length].reshape(2, -1))
     assert rounded.call_count == 19 and not planned
 
 
