@@ -47,9 +47,8 @@ def _join(request: Request, outs: tuple) -> OneLiner:
     if request.join is not Join.STACK:
         return functools.partial(_concatenate, None if request.join is Join.FLATTEN else request.axis, dtype)
     axis, order = request.axes.index(0), request.order_in_a_source
-    stack = (
-        functools.partial(_pile, dtype) if axis == 0 and order and not outs else functools.partial(_stack, axis, dtype)
-    )
+    is_pile = axis == 0 and len(order) > 0 and not outs
+    stack = functools.partial(_pile, dtype) if is_pile else functools.partial(_stack, axis, dtype)
     return stack if order == sorted(order) else functools.partial(_transposed, stack, order)
 
 

@@ -236,6 +236,16 @@ def test_a_long_cycle_of_calls_ends_up_planned_but_later_than_a_loop(taken):
     assert counts == [299] * 15 + [0, 0]
 
 
+def test_any_number_of_inputs_may_be_seen_to_lie_apart_from_out(rng, taken):
+    with by_shortcuts():
+        for length in 70, 71:
+            x = random_array(rng, (600, length), "i2")
+            assert_same(kernels.pack([*x], out=(out := np.empty_like(x))), x)
+        with pytest.raises(ValueError, match="memory"):
+            kernels.pack([*x[:-1], out[0]], out=out)
+    assert taken.call_count == 1
+
+
 def test_it_takes_many_calls_and_outlives_the_plans(monkeypatch, taken):
     monkeypatch.setattr(cache, "MOST_BYTES", 3 * cache.ENTRY_BYTES)
     with as_shipped(member_ns=10**12):

@@ -11,7 +11,7 @@ from ..codegen import jit
 from ..codegen.pointers import OBJECT, STACK_BYTES, WORD, address_of, stack_scratch, words_at
 from .headers import address, header_of, itemsize_of, length_of
 
-FEW_ARRAYS = STACK_BYTES // (2 * WORD)  # these are compared in pairs
+FEW_TARGETS = STACK_BYTES // (2 * WORD)  # these are compared in pairs
 
 
 def clearly_apart(sources: tuple, targets: tuple) -> bool:
@@ -30,24 +30,23 @@ def bounds(arrays: tuple) -> np.ndarray:
 
 @jit.helper
 def are_apart(sources: int, targets: int, table: int) -> bool:
-    """`clearly_apart` for kernels. Unless `table` is 0, it gets the bounds."""
-    sides = sources, targets
-    inputs = length_of(sides[0])
-    count = inputs + length_of(sides[1])
-    if not table and count > FEW_ARRAYS:
+    """`clearly_apart` for kernels. Unless `table` is 0, it gets the bounds of the targets and then of the sources."""
+    outputs = length_of(targets)
+    if outputs > FEW_TARGETS:
         return False
     found = words_at(table or stack_scratch())
-    for index in range(count):
-        side = 1 if index >= inputs else 0
-        header = header_of(sides[side], index - side * inputs)
+    for index in range(outputs + length_of(sources)):
+        is_target = index < outputs
+        header = header_of(targets if is_target else sources, index if is_target else index - outputs)
         low, high = header.data, header.data + itemsize_of(header)
         filled = low < high
         for dim in range(header.ndim):
             length = words_at(header.shape)[dim]
             reach = (length - 1) * words_at(header.strides)[dim]
             low, high, filled = low + reach * (reach < 0), high + reach * (reach > 0), filled and length > 0
-        found[2 * index], found[2 * index + 1] = low * filled, high * filled
-        for other in range(index * side * filled):
+        if table or is_target:
+            found[2 * index], found[2 * index + 1] = low * filled, high * filled
+        for other in range((index if is_target else outputs) * filled):
             if low < found[2 * other + 1] and found[2 * other] < high:
                 return False
     return True
