@@ -9,6 +9,7 @@ from tuned import by_shared_copies, by_shortcuts
 
 from unweave import kernels
 from unweave.kernels._call import shared_copies, shortcuts
+from unweave.kernels._engine.codegen import jit
 
 
 @pytest.fixture
@@ -66,7 +67,7 @@ def test_conversions_that_numpy_has_no_line_for_go_to_the_kernel_even_on_one_thr
         for turn in range(3):
             x = rng.uniform(-1, 300, (100, 400 + turn)).astype("f4")[:, 5:]
             assert_same(kernels.copy(x, dtype=result, parallel=False, **values), converted(x, result, **values))
-    assert taken.call_count == 2 or result == "f2"  # not every CPU converts halves
+    assert taken.call_count == (2 if result != "f2" or jit.converts_halves() else 0)
 
 
 def test_a_shape_that_changes_under_a_call_never_reaches_the_kernel(taken):
