@@ -3,7 +3,7 @@
 import itertools
 import numbers
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, SupportsIndex, Unpack, overload
 
 import numpy as np
@@ -72,7 +72,7 @@ def _describe(sources: Group, converting: Converting, given_axis: object, cuts: 
         raise TypeError(
             f"{'neither' if sizes is None else 'both'} of indices_or_sections and sizes given; expected one"
         )
-    spans = _spans(length, cuts, sizes)
+    spans = [*map(range(length).__getitem__, _slices(length, cuts, sizes))]
     conversion = converting.per_piece(x.dtype, len(spans))
     return Request(
         shape=x.shape,
@@ -86,15 +86,17 @@ def _describe(sources: Group, converting: Converting, given_axis: object, cuts: 
 
 
 def _select(request: Request, x: np.ndarray, _: object, cuts: object, sizes: object) -> list[np.ndarray]:
-    before, spans = (slice(None),) * request.axis, _spans(x.shape[request.axis], cuts, sizes)
-    return [x[(*before, slice(span.start, span.stop))] for span in spans]
+    parts = _slices(x.shape[request.axis], cuts, sizes)
+    before = [itertools.repeat(slice(None))] * request.axis
+    return [*map(x.__getitem__, zip(*before, parts))]
 
 
-def _spans(length: int, cuts: object, sizes: object) -> list[range]:
-    return _cut(cuts, length) if sizes is None else _measure(sizes, length)
+def _slices(length: int, cuts: object, sizes: object) -> Iterator[slice]:
+    edges = (0, *_cuts(cuts, length), length) if sizes is None else _edges(sizes, length)
+    return itertools.starmap(slice, itertools.pairwise(edges))
 
 
-def _cut(indices_or_sections: object, length: int) -> list[range]:
+def _cuts(indices_or_sections: object, length: int) -> Iterable[int]:
     name = "indices_or_sections"
     is_number = type(indices_or_sections) is not list and isinstance(indices_or_sections, numbers.Number)
     if is_number or getattr(indices_or_sections, "ndim", 1) == 0:
@@ -102,21 +104,18 @@ def _cut(indices_or_sections: object, length: int) -> list[range]:
         if sections < 1 or length % sections:
             raise ValueError(f"{name} is {sections}; expected a positive divisor of the axis length {length}")
         arguments.check_piece_count(sections)
-        cuts = tuple(section * (length // sections) for section in range(1, sections))
-    else:
-        cuts = arguments.piece_integers(indices_or_sections, name)
-    return [range(length)[start:stop] for start, stop in itertools.pairwise((0, *cuts, length))]
+        return [section * (length // sections) for section in range(1, sections)]
+    return arguments.piece_integers(indices_or_sections, name)
 
 
-def _measure(sizes: object, length: int) -> list[range]:
+def _edges(sizes: object, length: int) -> Iterable[int]:
     lengths = arguments.piece_integers(sizes, "sizes")
     if lengths.count(-1) > 1 or min(lengths, default=0) < -1:
         raise ValueError(f"sizes is {reprlib.repr(lengths)}; expected at most one -1 and no other negative size")
     rest = length - sum(size for size in lengths if size > 0)
     if rest < 0 or (rest and -1 not in lengths):
         raise ValueError(f"sizes is {reprlib.repr(lengths)} and adds up to {length - rest}; expected {length}")
-    ends = itertools.accumulate((rest if size == -1 else size for size in lengths), initial=0)
-    return list(itertools.starmap(range, itertools.pairwise(ends)))
+    return itertools.accumulate((rest if size == -1 else size for size in lengths), initial=0)
 
 
 SPLIT = Function(_describe, cuts=True, fixed=1, select=_select)
