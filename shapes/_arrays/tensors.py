@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import math
+import operator
 import sys
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -145,23 +146,32 @@ def _has_data(tensor: torch.Tensor) -> bool:
         return False
 
 
-def _layout(itemsize: int, shape: Dims, steps: Dims | None) -> tuple[Dims, int]:
-    """The strides in bytes, and the bytes that they span. `steps` are torch's strides, or None if contiguous."""
-    steps = steps or tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-    span = 0 if 0 in shape else 1 + sum((size - 1) * step for size, step in zip(shape, steps))
-    return tuple(step * itemsize for step in steps), span * itemsize
+def _layout(itemsize: int, shape: Dims, steps: Dims | None) -> tuple[Dims | None, int]:
+    """The strides in bytes, and the bytes that they span. `steps` are torch's strides. None stands for contiguous."""
+    if 0 in shape:
+        span = 0
+    else:
+        span = math.prod(shape) if steps is None else 1 + sum(map(operator.mul, shape, steps)) - sum(steps)
+    return steps and tuple([step * itemsize for step in steps]), span * itemsize
 
 
 @functools.lru_cache(maxsize=256)
 def _viewer(own: torch.dtype, shape: Dims, steps: Dims | None) -> tuple[Callable[[int], np.ndarray], int, int, bool]:
     """A function that views such a tensor at an offset in MEMORY, its item size, its span, and if it is complex."""
+    dtype, shape = _unquantized(own), tuple(shape)
+    strides, span = _layout(dtype.itemsize, shape, steps)
+    view_at: Any = functools.partial(np.ndarray, shape, dtype, MEMORY, strides=strides)
+    if shape and 0 < math.prod(shape) * dtype.itemsize <= MOST_WINDOW_BYTES:
+        strides = strides or np.empty(shape, dtype).strides
+        view_at = np.ndarray((ADDRESSES, *shape), dtype, MEMORY, strides=(1, *strides)).__getitem__
+    return view_at, dtype.itemsize, span, own.is_complex
+
+
+@functools.cache
+def _unquantized(own: torch.dtype) -> np.dtype:
     if str(own).startswith(("torch.qint", "torch.quint")):
         raise NotImplementedError("quantized")
-    dtype, (strides, span) = dtypes.of_torch(own), _layout(own.itemsize, shape, steps)
-    view_at: Any = functools.partial(np.ndarray, tuple(shape), dtype, MEMORY, strides=strides)
-    if shape and 0 < math.prod(shape) * own.itemsize <= MOST_WINDOW_BYTES:
-        view_at = np.ndarray((ADDRESSES, *shape), dtype, MEMORY, strides=(1, *strides)).__getitem__
-    return view_at, own.itemsize, span, own.is_complex
+    return dtypes.of_torch(own)
 
 
 def _tensor(array: np.ndarray) -> torch.Tensor:
