@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any, SupportsIndex, overload
 
 import numpy as np
@@ -29,6 +30,9 @@ def rearrange(x: Input, pattern: str, /, **axes_lengths: SupportsIndex) -> Any:
     >>> rearrange(np.zeros((8, 3, 32, 64)), "b c (h p) (w q) -> b (h w) (p q c)", p=16, q=16).shape
     (8, 8, 768)
     """
+    lengths = tuple(zip(axes_lengths, map(door.integer, axes_lengths.values(), axes_lengths)))
+    if type(x) is np.ndarray:
+        return _rearranged(x, *_steps(x.shape, pattern, lengths))
     listed = isinstance(x, list | tuple) and len(x) > 0
     given = tuple(x) if listed else (x,)  # type: ignore[arg-type]
     sources = door.as_sources(given, "x[{}]" if listed else "x")
@@ -36,13 +40,16 @@ def rearrange(x: Input, pattern: str, /, **axes_lengths: SupportsIndex) -> Any:
         raise TypeError("x is a Dask array, which cannot stay lazy here; call .compute() on it first")
     pieces = group(tuple(source if isinstance(source, np.ndarray) else copy(source) for source in sources))
     check_shapes(pieces, "x")
-    lengths = tuple((name, door.integer(length, name)) for name, length in axes_lengths.items())
     split, axes, merged = _steps((len(given),) * listed + pieces.arrays[0].shape, pattern, lengths)
     if listed and pieces.one_dtype and 0 not in split:
-        result = _joined(pieces.arrays, split, axes)
-    else:  # splitting axes never makes a copy
-        result = transpose((pack(pieces.arrays) if listed else pieces.arrays[0]).reshape(split), axes)
-    return door.wrap(given, (result.reshape(merged),))[0]
+        result = _joined(pieces.arrays, split, axes).reshape(merged)
+    else:
+        result = _rearranged(pack(pieces.arrays) if listed else pieces.arrays[0], split, axes, merged)
+    return door.wrap(given, (result,))[0]
+
+
+def _rearranged(x: np.ndarray, split: Dims, axes: Dims, merged: Dims) -> np.ndarray:
+    return transpose(x.reshape(split), axes).reshape(merged)  # splitting axes never makes a copy
 
 
 def _joined(pieces: tuple[np.ndarray, ...], split: Dims, axes: Dims) -> np.ndarray:
@@ -60,17 +67,23 @@ def _joined(pieces: tuple[np.ndarray, ...], split: Dims, axes: Dims) -> np.ndarr
 @functools.lru_cache(maxsize=256)
 def _steps(shape: Dims, pattern: str, lengths: tuple[tuple[str, int], ...]) -> tuple[Dims, Dims, Dims]:
     """The shape with its axes split, their new order, and the shape with those merged."""
+    einops = _einops()
     try:
-        from einops import EinopsError, array_api
-    except ImportError:
-        raise ImportError("rearrange needs einops to read its pattern; install unweave[einops]") from None
-    try:
-        recorder = array_api.rearrange(_Recorder(shape), pattern, **dict(lengths))
-    except (EinopsError, ValueError) as error:
-        raise _pattern_error(EinopsError)(f"pattern is {pattern!r}, and x has shape {shape}: {error}") from None
+        recorder = einops.array_api.rearrange(_Recorder(shape), pattern, **dict(lengths))
+    except (einops.EinopsError, ValueError) as error:
+        raise _pattern_error(einops.EinopsError)(f"pattern is {pattern!r}, and x has shape {shape}: {error}") from None
     if min((*recorder.split, *recorder.shape, 0)) < 0:
         raise ValueError(f"the axes' lengths are {dict(lengths)}; expected none to be negative")
     return recorder.split, recorder.axes, recorder.shape
+
+
+@functools.cache
+def _einops() -> ModuleType:
+    try:
+        import einops.array_api
+    except ImportError:
+        raise ImportError("rearrange needs einops to read its pattern; install unweave[einops]") from None
+    return einops
 
 
 @functools.cache
@@ -95,5 +108,5 @@ class _Recorder:
 
     def permute_dims(self, _: "_Recorder", axes: Sequence[int]) -> "_Recorder":
         self.split, self.axes = self.shape, tuple(axes)
-        self.shape = tuple(self.shape[axis] for axis in axes)
+        self.shape = tuple(map(self.shape.__getitem__, axes))
         return self
