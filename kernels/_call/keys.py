@@ -23,7 +23,7 @@ def frozen(value: Any) -> tuple:
     if kind is np.ndarray and value.size <= MOST_FROZEN:
         return _frozen_array(kind, value)
     if kind is list or kind is tuple:
-        if set(map(type, value)) == {int}:
+        if set(map(type, value)) in ({int}, {str}):
             return kind, *value
         return kind, *map(frozen, value)
     if kind is float:

@@ -99,6 +99,12 @@ def test_a_repeat_with_numpys_numbers_and_small_arrays_needs_no_look_from_python
     assert_same(kernels.unpack(X, 1, **options), [X[:, 2] - 1, X[:, 0] - 2])
 
 
+def test_common_spellings_of_a_dtype_are_told_apart_with_no_look_from_python(monkeypatch):
+    monkeypatch.setattr(keys, "frozen", None)
+    for dtype in ["f4", "f8", "uint8", "int16", np.float16, np.int8, np.dtype("u2"), np.dtype("i8")] * 2:
+        assert_same(kernels.copy(X, dtype=dtype), X.astype(dtype))
+
+
 def test_zeros_of_either_sign():
     for std in (0.0, -0.0, [0.0], [-0.0], np.float32(0), -np.float32(0), np.float64(0), -np.float64(0)):
         assert_same(kernels.copy(X, std=std), converted(X, "f8", std=std))

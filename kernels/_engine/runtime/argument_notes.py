@@ -1,10 +1,13 @@
 """The part of a signature that holds the present values of a call's arguments. This code holds the GIL.
 
 a number or None     type, value
-a list or tuple      type, length, and then each item as a number
+a list or tuple      type, length, and then each item as a number or a dtype
 a small array        type, dtype, rank, bytes, shape, contents
+a common dtype       type, address
 anything else        type, 0
 """
+
+import sys
 
 import numpy as np
 from numba import types
@@ -27,6 +30,10 @@ INTEGERS, REALS = (int, bool, np.int64), (float, np.float64, np.float32)
 TYPES = (np.ndarray, list, tuple, type(None), *INTEGERS, *REALS)
 NDARRAY, LIST, TUPLE, NONE, FIRST_INTEGER = range(5)
 FIRST_REAL, END = FIRST_INTEGER + len(INTEGERS), len(TYPES)
+# A literal in a program is the very object that is listed here. Any other spelling takes a microsecond more.
+_DTYPES = [*map(np.dtype, ["f2", "f4", "f8", "u1", "i1", "u2", "i2", "i4", "i8"])]
+SPELLINGS = [own for dtype in _DTYPES for own in (dtype, dtype.type, *map(sys.intern, [dtype.name, dtype.str[1:]]))]
+KNOWN, SPELLINGS_END = (*TYPES, *SPELLINGS), END + len(SPELLINGS)
 MOST_ARRAY_BYTES = 32 << 10  # beside more, a look from Python adds little
 NUMBER_KINDS = tuple(b"iuf")
 ARRAY_HEAD = 4
@@ -40,7 +47,7 @@ _doubles_at, _bytes_at = viewer(np.float64), viewer(np.uint8)
 
 @helper
 def measure(arguments: int, known: int, listed: int) -> int:
-    """The words that their notes take. `known` starts with the TYPES.
+    """The words that their notes take. `known` starts with the KNOWN.
 
     `listed` gets two words for each argument: a tuple of its items or else 0, and the words of its own note.
     """
@@ -67,18 +74,18 @@ def note(arguments: int, known: int, listed: int, at: int) -> bool:
         if items:
             words_at(at)[0], words_at(at)[1] = type_of(argument), length_of(items)
             for place in range(length_of(items)):
-                is_whole &= _note_number(item_of(items, place), known, at + (2 + 2 * place) * WORD)
+                is_whole &= _note_item(item_of(items, place), known, at + (2 + 2 * place) * WORD)
             _drop(items)
         elif size >= ARRAY_HEAD:
             is_whole &= _note_array(argument, size, at)
         else:
-            is_whole &= _note_number(argument, known, at)
+            is_whole &= _note_item(argument, known, at)
         at += size * WORD
     return is_whole
 
 
 @helper
-def _note_number(value: int, known: int, at: int) -> bool:
+def _note_item(value: int, known: int, at: int) -> bool:
     kind = words_at(at)[0] = type_of(value)
     if kind == item_of(known, NONE):
         return True
@@ -87,17 +94,19 @@ def _note_number(value: int, known: int, at: int) -> bool:
         words_at(overflow)[0] = 0
         words_at(at)[1] = _integer(value, overflow)
         return words_at(overflow)[0] == 0
-    is_real = _is_among(kind, known, FIRST_REAL, END)
-    if is_real:
+    if _is_among(kind, known, FIRST_REAL, END):
         _doubles_at(at)[1] = _real(value)
-    return is_real
+        return True
+    is_spelling = _is_among(value, known, END, SPELLINGS_END)
+    words_at(at)[1] = value * is_spelling
+    return is_spelling
 
 
 @helper
-def _is_among(kind: int, known: int, start: int, stop: int) -> bool:
+def _is_among(candidate: int, known: int, start: int, stop: int) -> bool:
     found = False
     for index in range(start, stop):
-        found |= kind == item_of(known, index)
+        found |= candidate == item_of(known, index)
     return found
 
 

@@ -26,7 +26,7 @@ GIST, MIXER = slice(1, WORD), 1_000_003
 LONG, LONG_AMONG_MANY = 64, 8  # lengths and strides from which all count as one
 LONG_ROW = Tuning().numpy_run_from  # but for strides from here, which may hold a long run
 NO_SIGNATURE = bytes([NOT_ARRAYS])
-KNOWN = (*argument_notes.TYPES, NO_SIGNATURE)
+KNOWN = (*argument_notes.KNOWN, NO_SIGNATURE)
 NDARRAY, REFUSAL = argument_notes.NDARRAY, len(KNOWN) - 1
 
 _new_bytes = types.ExternalFunction("PyBytes_FromStringAndSize", types.intp(types.intp, types.intp))
