@@ -72,6 +72,11 @@ class Conversion(NamedTuple):
         return x
 
 
+def promotion(source: np.dtype, target: np.dtype) -> Conversion | None:
+    """For an input of a join that has another dtype than its place in the whole, unless only NumPy can cast it."""
+    return Conversion(target) if source != target and source.kind in "biuf" and is_result_type(target) else None
+
+
 @np.errstate(all="ignore")
 def convert_in_place(source: np.ndarray, target: np.ndarray, numbers: tuple) -> np.ndarray:
     """For a target of the working type, or one that holds the source exactly. Each term has numbers or None."""

@@ -13,7 +13,7 @@ from .._engine.runtime.headers import address
 from .._engine.runtime.program import Program, setting_for
 from .._engine.runtime.schedule import Parallel
 from .._engine.runtime.survey import Group
-from .conversion import Conversion, same_type
+from .conversion import Conversion, promotion, same_type
 from .pairs import Pair, all_pairs, at, has_holes, pairs
 from .request import Cut, Join, Request
 
@@ -25,7 +25,7 @@ SHARED_PLAN_FROM = 16 << 10  # the same in each layout, where NumPy would also p
 
 
 def suits_engine(pair: Pair) -> bool:
-    """Python objects, promotion and rare conversions are left to NumPy."""
+    """Python objects and rare conversions are left to NumPy."""
     if pair.conversion:
         return not pair.conversion.crossed and pair.conversion.cast(pair.source.dtype) is not None
     return same_type(pair.source.dtype, pair.target.dtype) and not pair.source.dtype.hasobject
@@ -41,11 +41,15 @@ def program(request: Request, sources: Group, targets: Group, parallel: Parallel
     if count > MOST_BANDED and request.written < count * OWN_PLAN_FROM:
         shared = lowering.by_layout()
         return Program(shared, setting, parallel, banded=lowering.pieces_alternate()) if shared else None
-    found = all_pairs(request, sources.arrays, targets.arrays)
+    found = [*map(_promoting, all_pairs(request, sources.arrays, targets.arrays))]
     if not found or not all(map(suits_engine, found)):
         return None
     apart = [transfer for pair in found for transfer in lowering.one(pair)]
     return Program(apart, setting, parallel, banded=1 < len(apart) <= MOST_BANDED and lowering.pieces_alternate())
+
+
+def _promoting(pair: Pair) -> Pair:
+    return pair if pair.conversion else pair._replace(conversion=promotion(pair.source.dtype, pair.target.dtype))
 
 
 class _Lowering:

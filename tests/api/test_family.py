@@ -3,10 +3,10 @@ import itertools
 import numpy as np
 import pytest
 from oracle import assert_fresh, assert_same, converted, random_array
-from tuned import eagerly
+from tuned import eagerly, plans
 
 from unweave.kernels import concat, copy, nchw_to_nhwc, nhwc_to_nchw, pack, split, transpose
-from unweave.kernels._engine.codegen import movers
+from unweave.kernels._engine.codegen import jit, movers
 
 X = np.arange(24).reshape(4, 6)
 
@@ -49,6 +49,17 @@ def test_mixed_dtypes_promote_as_in_numpy(dtypes):
     arrays = [X.astype(dtype) for dtype in dtypes]
     assert_same(pack(arrays, 1), np.stack(arrays, 1))
     assert_same(concat(arrays, 1), np.concatenate(arrays, 1))
+
+
+@pytest.mark.parametrize(
+    "dtypes", [("?", "f4"), ("i1", "u1"), ("u8", "i2"), (">i2", "<i2"), ("f4", ">f8"), ("f2", "i2")]
+)
+def test_kernels_promote_numbers(rng, dtypes):
+    arrays = [random_array(rng, (70, 9), dtype) for dtype in dtypes]
+    with eagerly(), plans() as planned, np.errstate(invalid="ignore"):
+        assert_same(pack(arrays, -1), np.stack(arrays, -1))
+        assert_same(concat(arrays), np.concatenate(arrays))
+    assert planned or not jit.converts_halves()
 
 
 def test_a_shared_byte_order_is_kept():

@@ -156,6 +156,8 @@ class Case:
 
     def join(self, function, reference, piece_shapes, axis, options):
         dtype, style = self.pick(REAL_DTYPES if options else DTYPES), self.pick(["plain", "alike", "mixed"])
+        if not options and len(piece_shapes) < 40 and self.chance(0.15):
+            return self.promote(function, reference, piece_shapes, axis)
         if style == "alike" and len(set(piece_shapes)) == 1:
             arrays = pieces_of(self.source((len(piece_shapes), *piece_shapes[0]), dtype), 0)
         elif style == "mixed" and len(piece_shapes) < 40:
@@ -166,6 +168,14 @@ class Case:
         expected = reference([array.view(f"V{array.itemsize}") for array in arrays], axis).view(dtype)
         expected = self.converted(expected, options, axis or 0)
         self.check(function, ([self.given(arrays[0]), *arrays[1:]], axis), expected, arrays, **options)
+
+    def promote(self, function, reference, piece_shapes, axis):
+        dtypes = [self.pick(REAL_DTYPES) for _ in range(2)] + ["f4", "u1"]
+        arrays = [self.source(shape, self.pick(dtypes[: self.pick([2, 4])])) for shape in piece_shapes]
+        is_mixed = len({array.dtype for array in arrays}) > 1
+        with np.errstate(invalid="ignore"):
+            expected = reference(arrays, axis, dtype=None if is_mixed else arrays[0].dtype)
+            self.check(function, (arrays, axis), expected, arrays)
 
     def pack(self):
         shape = list(self.shape())
