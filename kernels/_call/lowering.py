@@ -33,7 +33,7 @@ def suits_engine(pair: Pair) -> bool:
 
 def program(request: Request, sources: Group, targets: Group, parallel: Parallel) -> Program | None:
     """None if NumPy must do the work. It serves any arrays of these layouts."""
-    setting = setting_for(request.written, targets.misaligned, parallel)
+    setting = setting_for(request.written, request.weight(sources.arrays[0].dtype), targets.misaligned, parallel)
     lowering = _Lowering(request, sources, targets, setting)
     if together := lowering.together():
         return Program(together, setting, parallel, banded=len(together[0].origins) > 1 and lowering.pieces_alternate())

@@ -8,6 +8,7 @@ import numpy as np
 
 from unweave.shapes._inside import Dims
 
+from .._engine.plan import tuning
 from .conversion import Conversion
 
 
@@ -74,6 +75,11 @@ class Request:
     def order_in_a_source(self) -> list[int]:
         """The permutation of each input of a stack."""
         return [dim - 1 for dim in self.axes if dim]
+
+    def weight(self, source: np.dtype) -> int:
+        """Bytes, by which threads are chosen: those written, or those read if a conversion narrows them."""
+        read = self.written // self.dtype.itemsize * source.itemsize if self.conversion and not self.fields else 0
+        return max(self.written, min(read, tuning.current.prange_from - 1))  # only a large result starts Numba's layer
 
     def uncut(self) -> "Request":
         """With one stack in the place of its pieces."""

@@ -37,7 +37,8 @@ def shared_copy(
     varies_in_each_source = request.join is Join.STACK and request.axes[request.axis] != 0
     if conversion and (not cast or (conversion.varies and varies_in_each_source)):
         return None
-    run = schedule.runner(pair_tables(cast, request.axis, setting_for(written, False, parallel)), written, parallel)
+    weight = request.weight(sources[0].dtype)
+    run = schedule.runner(pair_tables(cast, request.axis, setting_for(written, weight, False, parallel)), weight, parallel)
     copier = _OnThreads(request, run, conversion.table(cast) if conversion and cast and fixes_values else None)
     if request.join is Join.ONE:
         selection = Selection(function, request, copier)

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
 from oracle import assert_same, converted, pieces_of, random_array
-from tuned import as_if_large, as_shipped, generally, plans
+from tuned import as_if_large, as_shipped, eagerly, generally, plans
 
 from unweave import kernels
 from unweave.kernels._call import cache, keys, lowering
 from unweave.kernels._engine.codegen import movers
-from unweave.kernels._engine.runtime import program
+from unweave.kernels._engine.runtime import program, schedule
 from unweave.kernels._engine.runtime.argument_notes import MOST_ARRAY_BYTES
 
 X = np.arange(12.0).reshape(4, 3)
@@ -214,6 +214,13 @@ def test_a_narrowing_conversion_is_as_large_as_its_source(monkeypatch, rows, com
     with as_shipped():
         assert_same(kernels.unpack(x, 1, dtype="u1"), pieces_of(converted(x, "u1"), 1))
     assert bool(movers.compiled) == compiles
+
+
+@pytest.mark.parametrize(("length", "weight"), [(1000, 8000), (3000, 15_999), (20_000, 20_000)])
+def test_it_takes_helpers_by_its_source_but_numbas_threads_by_its_result(length, weight):
+    with eagerly(prange_from=16_000), mock.patch.object(schedule, "runner", wraps=schedule.runner) as runner:
+        kernels.copy(np.ones(length), dtype="u1", parallel=False)
+    assert runner.call_args.args[1] == weight
 
 
 @pytest.mark.parametrize("options", [{}, {"std": 2}])

@@ -55,6 +55,7 @@ class Setting(NamedTuple):
     cache: int  # bytes in the last cache
     written: int  # by the whole call
     block_bytes: int
+    weight: int = 0  # bytes, by which threads are chosen
     misaligned: bool = False  # the target starts within a line, or listed targets at different places in theirs
     in_order: bool = False  # one thread does one transfer after another
     threaded: bool = False  # several threads will share the work

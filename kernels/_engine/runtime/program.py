@@ -27,9 +27,9 @@ MOST_COUNTED = 4096
 _calls: collections.Counter[Recipe] = collections.Counter()  # of small moves that a recipe would have served
 
 
-def setting_for(written: int, misaligned: bool, parallel: Parallel) -> Setting:
+def setting_for(written: int, weight: int, misaligned: bool, parallel: Parallel) -> Setting:
     tuned = tuning.current
-    block_bytes, may_share = tuned.block_bytes, schedule.may_share(parallel, written)
+    block_bytes, may_share = tuned.block_bytes, schedule.may_share(parallel, weight)
     if may_share:
         block_bytes = max(LINE, min(block_bytes, written // 32))
     return Setting(
@@ -39,9 +39,10 @@ def setting_for(written: int, misaligned: bool, parallel: Parallel) -> Setting:
         cache=machine.cache_bytes(),
         written=written,
         block_bytes=block_bytes,
+        weight=weight,
         misaligned=misaligned,
         in_order=not may_share,
-        threaded=schedule.crew(parallel, written)[1] > 1,
+        threaded=schedule.crew(parallel, weight)[1] > 1,
         waits_for_stores=jit.waits_for_stores(),
     )
 
@@ -113,7 +114,7 @@ class Program:
         return self._tables([rivals.plan(own.move, new, self.setting) if new else old for own, new, old in choices])
 
     def _runner(self, tables: Tables) -> Runner:
-        return schedule.runner(tables, self.setting.written, self.parallel)
+        return schedule.runner(tables, self.setting.weight, self.parallel)
 
     def _tables(self, plans: list[Plan]) -> Tables:
         tasks = [self._task(transfer, plan) for transfer, plan in zip(self.transfers, plans)]

@@ -29,41 +29,41 @@ class Crew(enum.Enum):
     PRANGE = enum.auto()
 
 
-def may_share(parallel: Parallel, written: int) -> bool:
-    return written >= tuning.current.helpers_from if parallel is None else parallel
+def may_share(parallel: Parallel, weight: int) -> bool:
+    return weight >= tuning.current.helpers_from if parallel is None else parallel
 
 
-def crew(parallel: Parallel, written: int) -> tuple[Crew, int]:
-    """Who would do a move that writes so many bytes, and how many threads they are. Nothing is started."""
-    if not may_share(parallel, written) or machine.is_forked():
+def crew(parallel: Parallel, weight: int) -> tuple[Crew, int]:
+    """Who would do a move of so many bytes, and how many threads they are. Nothing is started."""
+    if not may_share(parallel, weight) or machine.is_forked():
         return Crew.ALONE, 1
-    if parallel or (written >= tuning.current.prange_from and machine.cores() >= layer.size()):
+    if parallel or (weight >= tuning.current.prange_from and machine.cores() >= layer.size()):
         kind, count = Crew.PRANGE, layer.size()
     else:
-        kind, count = Crew.HELPERS, min(_useful_threads(written), helpers.most_threads())
+        kind, count = Crew.HELPERS, min(_useful_threads(weight), helpers.most_threads())
     return (kind, count) if count > 1 else (Crew.ALONE, 1)
 
 
-def runner(tables: Tables, written: int, parallel: Parallel) -> Runner:
-    if tables.scratch_bytes <= STACK_BYTES and not may_share(parallel, written):
+def runner(tables: Tables, weight: int, parallel: Parallel) -> Runner:
+    if tables.scratch_bytes <= STACK_BYTES and not may_share(parallel, weight):
         return functools.partial(tables.walker().call, tables.arrays, 0, 0, tables.units)  # no Python on the way
-    return _Scheduled(tables, written, parallel).run
+    return _Scheduled(tables, weight, parallel).run
 
 
 class _Scheduled:
-    def __init__(self, tables: Tables, written: int, parallel: Parallel) -> None:
-        self.tables, self.units, self.written, self.parallel = tables.arrays, tables.units, written, parallel
+    def __init__(self, tables: Tables, weight: int, parallel: Parallel) -> None:
+        self.tables, self.units, self.weight, self.parallel = tables.arrays, tables.units, weight, parallel
         self.walker = tables.walker()
         self.scratch_bytes = tables.scratch_bytes if tables.scratch_bytes > STACK_BYTES else 0
-        self.useful = _useful_threads(written) if may_share(parallel, written) else 1
-        self.may_prange = parallel or (parallel is None and written >= tuning.current.prange_from)
+        self.useful = _useful_threads(weight) if may_share(parallel, weight) else 1
+        self.may_prange = parallel or (parallel is None and weight >= tuning.current.prange_from)
         self.work: np.ndarray | None = None
         self.took = WAKE_FROM_NS  # nanoseconds of the last run, on all its threads together
 
     def run(self, sources: tuple, targets: tuple) -> None:
         """A move of a few megabytes has just emptied the caches, so each line of Python here takes a microsecond."""
         global _last_end
-        pranges = self.may_prange and crew(self.parallel, self.written)[0] is Crew.PRANGE
+        pranges = self.may_prange and crew(self.parallel, self.weight)[0] is Crew.PRANGE
         start = time.monotonic_ns()
         is_short_after_pause = self.took < WAKE_FROM_NS and start - _last_end > PAUSE_NS
         is_alone = self.parallel or self.useful == 1 or is_short_after_pause
@@ -87,10 +87,10 @@ class _Scheduled:
             walker=self.walker.address,
             tables=id(self.tables),
             units=self.units,
-            most_shares=min(self.units, max(8, self.written // SHARE_BYTES)),
+            most_shares=min(self.units, max(8, self.weight // SHARE_BYTES)),
             scratch_bytes=self.scratch_bytes,
         )
 
 
-def _useful_threads(written: int) -> int:
-    return 1 + max(1, written // (2 * tuning.current.helpers_from))
+def _useful_threads(weight: int) -> int:
+    return 1 + max(1, weight // (2 * tuning.current.helpers_from))
