@@ -3,6 +3,8 @@
 import operator
 from collections.abc import Hashable
 
+import numpy as np
+
 from unweave.shapes._inside import Dims
 
 from .._engine.codegen import jit
@@ -52,19 +54,19 @@ def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prep
 
 def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tuple) -> Prepared | Member | Done:
     """By the shortcut of its sort, if that has one and the call has not proved to recur."""
-    function, signature = key[:2]
-    if function.fixed is None or (signature[0] & MIXED_DTYPES and _differ(sources, outs)):
+    function, signature, kinds = key[0], key[1], key[2:5]
+    if function.fixed is None:
         return _member_or_kept(key, sources, out, outs, arguments)
-    fixed, dtype = (arguments[0], *arguments[6 : 6 + function.fixed]), arguments[1]
-    fixed_key = keys.exact(fixed), dtype is None or keys.frozen(dtype)
-    sort = function, signature[GIST], key[2:5], sources[0].ndim, fixed_key, *map(type, arguments)
+    fixed = keys.exact(arguments[:2] + arguments[6 : 6 + function.fixed])
+    dtypes = kinds + _unlike_dtypes(sources, outs) if signature[0] & MIXED_DTYPES else kinds
+    sort = function, signature[GIST], dtypes, sources[0].ndim, fixed, *map(type, arguments)
 
     if shortcut := shortcuts.by_sort.get(sort):
         recurs = shortcuts.recent.meet(key) >= shortcut.planned_after
         done = None if recurs or signature[0] & MAY_OVERLAP else shortcut.run(sources, outs, arguments)
         return done or _member_or_kept(key, sources, out, outs, arguments, recurs)
     call = _member_or_kept(key, sources, out, outs, arguments)
-    if not sources[0].dtype.hasobject and shortcuts.is_due(sort):
+    if not any(isinstance(dtype, np.dtype) and dtype.hasobject for dtype in dtypes) and shortcuts.is_due(sort):
         _found_shortcut(sort, key, sources, out, outs, arguments)
     return call
 
@@ -78,9 +80,10 @@ def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: 
         shortcuts.by_sort[sort] = shortcut
 
 
-def _differ(*sides: tuple) -> bool:
-    """Whether any has several dtypes. Arrays that were pickled have equal ones that are not the same object."""
-    return any(len(set(map(_dtype, arrays))) > 1 for arrays in sides)
+def _unlike_dtypes(sources: tuple, outs: tuple) -> tuple:
+    """All, if a side has several. Arrays that were pickled have equal ones that are not the same object."""
+    read, written = (*map(_dtype, sources),), (*map(_dtype, outs),)
+    return read + written if len(set(read)) > 1 or len(set(written)) > 1 else ()
 
 
 def _member_or_kept(

@@ -77,12 +77,9 @@ def promotion(source: np.dtype, target: np.dtype) -> Conversion | None:
     return Conversion(target) if source != target and source.kind in "biuf" and is_result_type(target) else None
 
 
-@np.errstate(all="ignore")
 def convert_in_place(source: np.ndarray, target: np.ndarray, numbers: tuple) -> np.ndarray:
-    """For a target of the working type, or one that holds the source exactly. Each term has numbers or None."""
+    """For a target of the working type. Each term has numbers or None, and not all have None. It may warn."""
     operations = [operation for operation, number in zip(OPERATIONS.values(), numbers) if number is not None]
-    if not operations:
-        target[...] = source
     for operation, operand in zip(operations, cast_numbers(numbers, target.dtype)):
         source = operation(source, operand, out=target, dtype=target.dtype.type)
     return target

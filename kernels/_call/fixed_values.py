@@ -4,8 +4,8 @@ import numpy as np
 
 from . import keys
 from .conversion import OPERATIONS
-from .one_liners import OneLiner
 from .request import Join, Request
+from .selections import OneLiner
 
 
 def needs_fixed_values(request: Request, arguments: tuple) -> bool:

@@ -32,7 +32,7 @@ class Function:
     out: str = "out"
     fixed: int | None = None  # if it has shortcuts: how many of its own arguments are the same in all calls of a sort
     # What a one-liner copies from one input, given a request of the sort, that input and its own arguments: a view, its
-    # Picks or Stacks, a list of the pieces of a split, or None to decline. It checks the arguments that are not fixed.
+    # Picks or Stacks, a list of unequal pieces, or None to decline. It checks the arguments that are not fixed.
     select: Callable[..., Any] = _permuted
 
     def request(self, sources: Group, out: Out, arguments: tuple) -> Request:

@@ -6,48 +6,74 @@ nothing, and raises or gives None. Its targets must be writable, and apart from 
 """
 
 import functools
+import itertools
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .conversion import Conversion, cast_numbers, convert_in_place
+from .conversion import cast_numbers, convert_in_place
 from .function import Function
+from .joiners import joiner
 from .pairs import has_holes
 from .request import Cut, Join, Request
-from .selections import ByNumPy, Selection
+from .selections import ByNumPy, OneLiner, Selection
 
-OneLiner = Callable[[tuple, tuple, tuple], Any]  # from the sources, targets and arguments to the results
+DtypePairs = list[tuple[np.dtype, np.dtype]]
 
 
-def one_liner(function: Function, request: Request, source: np.dtype, outs: tuple) -> OneLiner | None:
-    """For the sort of this call, which has one dtype on each side. None if NumPy could not give every bit."""
-    result, conversion = outs[0].dtype if outs else request.dtype, request.conversion
-    if not (_converts(conversion, source) if conversion else result == source and not has_holes(source)):
+def dtype_pairs(request: Request, sources: tuple, outs: tuple) -> DtypePairs:
+    """What is read and what is written, for each input, target or field. If all are alike, there is one."""
+    read, written = [x.dtype for x in sources], [out.dtype for out in outs] or [request.dtype]
+    if request.join is Join.FIELDS:
+        written = [request.dtype[name].base for name in request.fields]
+    if request.cut is Cut.FIELDS:
+        read = [request.dtype[name].base for name in request.fields]
+        written = written if outs else [dtype for _, dtype in request.results()]
+    pairs = [*zip(read, written)] if request.fields else [*itertools.product(read, written)]
+    return pairs[:1] if len(set(pairs)) == 1 else pairs
+
+
+def one_liner(function: Function, request: Request, dtypes: DtypePairs, has_outs: bool) -> OneLiner | None:
+    """For the sort of this call. None if NumPy could not give every bit."""
+    conversion = request.conversion
+    if not all(is_plain_copy(request, *pair) or _converts(request, *pair) for pair in dtypes):
         return None
-    if request.join is not Join.ONE:
-        join = _join(request, outs)
-        return functools.partial(_convert, join, conversion) if conversion else join
-    if outs and request.cut is not Cut.ONE and conversion and conversion.varies:  # each piece would need its own
+    if has_outs and request.cut is not Cut.ONE and conversion and conversion.varies:  # each piece would need its own
         return None
-    selection = Selection(function, request, ByNumPy(request, source))
-    return selection.fill if outs else selection.make
+    line: OneLiner
+    if request.join is Join.ONE:
+        selection = Selection(function, request, ByNumPy(request))
+        line = selection.fill if has_outs else selection.make
+    elif request.join is Join.FIELDS:
+        line = joiner(request, ByNumPy(request), keeps_dtype=False)
+    else:
+        line = _join(request, None if keeps_dtype(request, dtypes) else request.dtype, has_outs)
+        line = functools.partial(_with_terms, line, request.dtype) if request.terms else line
+    may_warn = request.terms or any(read.kind == "f" and read != written for read, written in dtypes)
+    return np.errstate(all="ignore")(line) if may_warn else line
 
 
-def _converts(conversion: Conversion, source: np.dtype) -> bool:
-    """Whether it can do so in place."""
-    result = conversion.dtype
-    is_exact = not conversion.terms and result.kind in "iuf" and np.can_cast(source, result)
-    return source.kind in "biuf" and (is_exact or result in (np.float32, np.float64))
+def is_plain_copy(request: Request, read: np.dtype, written: np.dtype) -> bool:
+    """NumPy would drop the padding of records."""
+    return read == written and not request.terms and not has_holes(read)
 
 
-def _join(request: Request, outs: tuple) -> OneLiner:
-    dtype = request.dtype if request.conversion else None
+def keeps_dtype(request: Request, dtypes: DtypePairs) -> bool:
+    return len(dtypes) == 1 and request.conversion is None
+
+
+def _converts(request: Request, read: np.dtype, written: np.dtype) -> bool:
+    """Whether NumPy can do so in place."""
+    is_exact = not request.terms and written.kind in "iuf" and np.can_cast(read, written)
+    return read.kind in "biuf" and (is_exact or written in (np.float32, np.float64))
+
+
+def _join(request: Request, dtype: np.dtype | None, has_outs: bool) -> OneLiner:
     if request.join is not Join.STACK:
         return functools.partial(_concatenate, None if request.join is Join.FLATTEN else request.axis, dtype)
     axis, order = request.axes.index(0), request.order_in_a_source
-    is_pile = axis == 0 and len(order) > 0 and not outs
+    is_pile = axis == 0 and len(order) > 0 and not has_outs
     stack = functools.partial(_pile, dtype) if is_pile else functools.partial(_stack, axis, dtype)
     return stack if order == sorted(order) else functools.partial(_transposed, stack, order)
 
@@ -56,12 +82,9 @@ def _transposed(stack: OneLiner, order: list[int], sources: tuple, outs: tuple, 
     return stack(tuple([x.transpose(order) for x in sources]), outs, arguments)
 
 
-@np.errstate(all="ignore")
-def _convert(join: OneLiner, conversion: Conversion, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray:
-    """The join casts. A second pass for any terms is quicker than a call for each piece."""
-    if not conversion.terms:
-        return join(sources, outs, arguments)
-    cast_numbers(arguments[2:6], conversion.dtype)  # a bad number must raise before any write
+def _with_terms(join: OneLiner, dtype: np.dtype, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray:
+    """The join casts. A second pass for the terms is quicker than a call for each piece."""
+    cast_numbers(arguments[2:6], dtype)  # a bad number must raise before any write
     whole = join(sources, outs, arguments)
     return convert_in_place(whole, whole, arguments[2:6])
 

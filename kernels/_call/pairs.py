@@ -60,10 +60,10 @@ def suits_numpy(request: Request, source_count: int, target_count: int) -> bool:
 def has_long_runs(request: Request, sources: tuple, outs: tuple) -> bool:
     """That are copied as they are."""
     is_plain = request.conversion is None and all(source.dtype == request.dtype for source in sources)
-    return is_plain and run_bytes(request, sources, outs) >= tuning.current.numpy_run_from
+    return is_plain and _run_bytes(request, sources, outs) >= tuning.current.numpy_run_from
 
 
-def run_bytes(request: Request, sources: tuple, outs: tuple) -> int:
+def _run_bytes(request: Request, sources: tuple, outs: tuple) -> int:
     """The mean length of the stretches of source that stay together."""
     x, stacked = sources[0], int(request.join is Join.STACK)
     if request.fields:

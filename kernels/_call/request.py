@@ -55,6 +55,10 @@ class Request:
         return self.shape[0] if self.cut is Cut.UNSTACK else 1
 
     @property
+    def terms(self) -> tuple[str, ...]:
+        return self.conversion.terms if self.conversion else ()
+
+    @property
     def uses_axis(self) -> bool:
         if self.fields:
             return False

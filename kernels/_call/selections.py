@@ -16,6 +16,8 @@ from .conversion import convert_in_place
 from .function import Function
 from .request import Cut, Request
 
+OneLiner = Callable[[tuple, tuple, tuple], Any]  # from the sources, targets and arguments to the results
+
 _shape = operator.attrgetter("shape")
 
 
@@ -124,14 +126,14 @@ class Selection:
 class ByNumPy:
     """A Copier."""
 
-    def __init__(self, request: Request, source: np.dtype) -> None:
-        self._conversion, self._dtype, self._picks = request.conversion, request.dtype, request.picks is not None
+    def __init__(self, request: Request) -> None:
+        self._has_terms, self._dtype, self._picks = bool(request.terms), request.dtype, request.picks is not None
         self._copy: Callable[[Any], np.ndarray] = np.asarray if self._picks else np.ndarray.copy
-        if request.conversion and not request.conversion.terms and source.kind != "f":  # no such cast can warn
-            self._conversion, self._copy = None, operator.methodcaller("astype", request.dtype, order="C")
+        if request.conversion:
+            self._copy = operator.methodcaller("astype", request.conversion.dtype, order="C")
 
     def fresh(self, parts: Sequence[Part], numbers: tuple) -> tuple[np.ndarray, ...]:
-        copy = functools.partial(self._convert, numbers) if self._conversion else self._copy
+        copy = functools.partial(self._convert, numbers) if self._has_terms else self._copy
         return tuple(map(copy, map(_as_array, parts) if self._picks else parts))
 
     def unstacked(self, part: Part, numbers: tuple) -> tuple[np.ndarray, ...]:
@@ -139,7 +141,7 @@ class ByNumPy:
 
     def fill(self, parts: Sequence[Part], targets: tuple[np.ndarray, ...], numbers: tuple) -> None:
         for part, target in zip(map(_as_array, parts), targets):
-            if self._conversion:
+            if self._has_terms:
                 convert_in_place(part, target, numbers)
             else:
                 target[...] = part

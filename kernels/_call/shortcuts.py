@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._engine.plan import tuning
-from .one_liners import OneLiner
 from .overlap import overlaps_itself
 from .recent import IN_A_LOOP, PLANNED_AFTER, RECENT_CALLS, Recent
+from .selections import OneLiner
 
 RESTS = 100  # calls that go the long way after two slow ones, for each budget by which the quicker overran
 LONG_RUNS_PLANNED_AFTER = 64 * IN_A_LOOP  # a plan saves them only our time in Python

@@ -1,5 +1,6 @@
 """Records to columns and back: a split and a concat of bytes, with gaps."""
 
+import itertools
 import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, overload
@@ -68,12 +69,7 @@ def unpack_fields(
         raise TypeError(
             f"records has dtype {dtype_name(source.dtype)}; expected a structured one. Use unpack for an axis"
         )
-    if isinstance(names, str) or not isinstance(names, Iterable | None):
-        raise TypeError(f"names is {names!r}; expected a sequence of names, such as [{known[:1] and known[0]!r}]")
-    chosen = known if names is None else tuple(dict.fromkeys(names))
-    for name in chosen:
-        if name not in known:
-            raise ValueError(f"names has {name!r}; expected some of the fields {reprlib.repr(list(known))}")
+    chosen = known if names is None else _among(names, known)
     targets = None if out is None else _by_name(out, "out", chosen)
     columns = perform(UNPACK_FIELDS, (source,), targets, (parallel, dtype, None, None, None, None, chosen))
     return dict(zip(chosen, columns))
@@ -102,24 +98,36 @@ def pack_fields(
     names = _names(columns, "columns")
     if not names:
         raise ValueError("columns is empty; expected at least one")
-    sources = tuple(_eager(columns[name], f"columns[{name!r}]") for name in names)
+    sources = tuple([_eager(columns[name], f"columns[{name!r}]") for name in names])
     layout = None if dtype is None else np.dtype(dtype)
     fields = layout.names if layout is not None else getattr(getattr(out, "dtype", None), "names", None)
     return perform(PACK_FIELDS, sources, out, (parallel, layout, None, None, None, None, names, fields))
 
 
 def _eager(value: object, name: str) -> Any:
+    if type(value) is np.ndarray:
+        return value
     source = as_source(value, name)
     if is_lazy(source):
         raise TypeError(f"{name} is a Dask array, which cannot stay lazy here; call .compute() on it first")
     return source
 
 
+def _among(names: Iterable[str], known: tuple[str, ...]) -> tuple[str, ...]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise TypeError(f"names is {names!r}; expected a sequence of names, such as [{known[:1] and known[0]!r}]")
+    chosen = tuple(dict.fromkeys(names))
+    for name in chosen:
+        if name not in known:
+            raise ValueError(f"names has {name!r}; expected some of the fields {reprlib.repr(list(known))}")
+    return chosen
+
+
 def _names(mapping: Any, name: str) -> tuple[str, ...]:
     if not hasattr(mapping, "keys"):
         raise TypeError(f"{name} is of type {type(mapping).__name__}; expected a mapping of names to arrays")
     names = tuple(mapping.keys())
-    if not all(isinstance(key, str) and key for key in names) or len(set(names)) < len(names):
+    if not all(map(isinstance, names, itertools.repeat(str))) or "" in names or len(set(names)) < len(names):
         raise ValueError(f"{name} has the names {reprlib.repr(names)}; expected strings, each once and none empty")
     return names
 
@@ -194,5 +202,9 @@ def _fits(column: np.dtype, field: np.dtype) -> bool:
     return column.names == field.names and (floats or np.can_cast(column, field, "safe"))
 
 
-UNPACK_FIELDS = Function(_describe_unpack, "records", cuts=True)
-PACK_FIELDS = Function(_describe_pack, "columns[{}]")
+def _select(request: Request, records: np.ndarray, names: tuple[str, ...]) -> list[np.ndarray]:
+    return [*map(records.__getitem__, names)]
+
+
+UNPACK_FIELDS = Function(_describe_unpack, "records", cuts=True, fixed=1, select=_select)
+PACK_FIELDS = Function(_describe_pack, "columns[{}]", fixed=2)

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from differential import FILLER, Case
 from oracle import assert_same, converted, pieces_of, random_array, raw
-from tuned import by_shared_copies, by_shortcuts, setting
+from tuned import by_shared_copies, by_shortcuts, in_round_lengths, setting
 
 from unweave import kernels
+from unweave.kernels._call import shortcuts
 from unweave.kernels._call.conversion import Conversion, operands
 from unweave.kernels._engine.runtime import helpers, schedule
 from unweave.kernels._engine.runtime.pair_walk import PAIRS, UNITS, pair_tables, pair_walker
@@ -31,7 +32,8 @@ def shared(monkeypatch):
 
 
 def walk_in_any_order(case, sources, targets, cast=None, axis=0):
-    tables = pair_tables(cast, axis, setting(0, cache=case.pick([0, 1 << 40]), vector=case.pick([32, 64]))).arrays
+    machine = setting(0, cache=case.pick([0, 1 << 40]), vector=case.pick([32, 64]))
+    tables = pair_tables(cast if type(cast) is list else [cast], axis, machine, case.pick([1, 100, 10_000])).arrays
     edges = sorted([0, *case.rng.integers(UNITS, size=case.pick([0, 1, 40])), UNITS])
     for start, stop in case.rng.permutation([*itertools.pairwise(edges)]):
         pair_walker().call(tables, 0, start, stop, sources, targets)
@@ -70,8 +72,24 @@ def test_they_pick_on_any_axis_and_convert(seed):
 
 def test_a_unit_writes_no_more_than_its_share():
     source, target = np.ones((8, 3 * UNITS), "u1"), np.zeros((8, 4 * UNITS), "u1")
-    pair_walker().call(pair_tables(None, 0, setting(0)).arrays, 0, 5, 7, (source,), (target[:, UNITS:],))
+    pair_walker().call(pair_tables([None], 0, setting(0), 3 * UNITS).arrays, 0, 5, 7, (source,), (target[:, UNITS:],))
     assert np.flatnonzero(target).tolist() == [*range(UNITS + 5 * 24, UNITS + 7 * 24)]
+
+
+def test_pairs_that_share_lines_take_turns():
+    sources, whole = (np.ones(UNITS, "u1"),) * 3, np.zeros((UNITS, 3), "u1")
+    pair_walker().call(pair_tables([None], 0, setting(0), 1).arrays, 0, 5, 7, sources, tuple(whole.T))
+    assert np.flatnonzero(whole).tolist() == [*range(5 * 3, 7 * 3)]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_each_pair_may_have_its_own_cast(seed):
+    case = Case(seed)
+    sources = tuple(case.source(case.shape(case.rng.integers(4)), case.pick(["u1", "f4", ">f8"])) for _ in range(3))
+    casts = [None if x.dtype == "f4" else Conversion(np.dtype("f4")).cast(x.dtype) for x in sources]
+    expected = [converted(x, "f4") for x in sources]
+    walk_in_any_order(case, sources, tuple(map(case.target, expected)), casts)
+    assert_only_these_were_written(case, expected)
 
 
 def order(x):
@@ -83,7 +101,7 @@ def into(x):
 
 
 # Each takes an array of about (4, 300, 512), and gives the result and NumPy's answer. Then comes its number of pairs.
-LONG_RUNS = {
+LONG_BLOCKS = {
     "crop": (lambda x: (kernels.copy(x[:, 1:, 9:]), x[:, 1:, 9:]), 1),
     "heads": (lambda x: (kernels.transpose(x, (1, 0, 2), out=into(x.swapaxes(0, 1))), x.swapaxes(0, 1)), 1),
     "unpack": (lambda x: (kernels.unpack(x), [*x]), 1),
@@ -96,12 +114,26 @@ LONG_RUNS = {
     "split": (lambda x: (kernels.split(x, [200, 100], 1), np.split(x, [200, 100], 1)), 3),
     "pack": (lambda x: (kernels.pack([*x], 1), x.swapaxes(0, 1)), 4),
     "append": (lambda x: (kernels.concat([x[:, :-1], x[:, :0], x[:, -1:]], 1), x), 3),
+    "flatten": (lambda x: (kernels.concat([x[:1], x[1:, :, 1:]], None), np.append(x[:1], x[1:, :, 1:])), 2),
+    "promoted": (
+        lambda x: (kernels.pack([x[0], x[1].view("i2")[:, :512]]), np.stack([x[0], x[1].view("i2")[:, :512]])),
+        2,
+    ),
+    "fields": (
+        lambda x: ([*kernels.unpack_fields(x.view("12f4,500f4")).values()], np.split(x[:, :, None], [12], 3)),
+        2,
+    ),
+    "records": (lambda x: (kernels.pack_fields({"f0": x[..., 0], "f1": x[..., 1:]}), x.view("f4,511f4")[..., 0]), 2),
+    "short runs": (lambda x: (kernels.copy(x[..., :3].repeat(200, 0)[..., :2]), x[..., :2].repeat(200, 0)), 1),
+    "elements": (lambda x: (kernels.transpose(x, (0, 2, 1)), x.swapaxes(1, 2)), 1),
+    "interleaved": (lambda x: (kernels.pack([*x], -1), x.transpose(1, 2, 0)), 4),
+    "narrowed": (lambda x: (kernels.copy(x, dtype="u1"), converted(x, "u1")), 1),
 }
 
 
-@pytest.mark.parametrize("name", LONG_RUNS)
-def test_long_runs_of_megabytes_are_shared(rng, shared, name):
-    call, pairs = LONG_RUNS[name]
+@pytest.mark.parametrize("name", LONG_BLOCKS)
+def test_long_blocks_of_megabytes_are_shared(rng, shared, name):
+    call, pairs = LONG_BLOCKS[name]
     with by_shortcuts():
         for extra in range(3):
             assert_same(*call(random_array(rng, (4, 300 + extra, 512), "f4")))
@@ -113,8 +145,8 @@ def test_long_runs_of_megabytes_are_shared(rng, shared, name):
     [
         lambda x: kernels.copy(x, parallel=False),
         lambda x: kernels.copy(x[0]),
-        lambda x: kernels.copy(x[..., :255]),
-        lambda x: kernels.unpack(x, 2, indices=range(500)),
+        lambda x: kernels.copy(x.reshape(-1, 8)[:, ::-1]),
+        lambda x: kernels.unpack(x.reshape(4, -1, 16, 32)[:, :, 1:], 3, indices=range(30)),
         lambda x: kernels.split(x, range(3, 300, 3), 1),
     ],
 )
@@ -167,6 +199,14 @@ def test_a_table_of_short_rows_does_not_decide_for_one_of_long_rows(shared):
             rows = memory.reshape(-1, width)
             kernels.unpack(rows, indices=np.arange(first, len(rows)))
     assert shared == [1, 1]
+
+
+def test_short_runs_compile_no_conversion_where_a_family_has_its_own(shared):
+    x = np.zeros((200_000, 3), "u1")
+    with in_round_lengths(shortcut_from_calls=9, member_ns=10**12):
+        for extra in range(12):
+            kernels.transpose(x[extra:], dtype="f4")
+        assert shortcuts.by_sort and not shared
 
 
 def test_results_beyond_the_cache_are_shared_too_but_a_kept_piece_holds_little_else(shared):

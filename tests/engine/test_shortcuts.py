@@ -8,7 +8,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from oracle import assert_fresh, assert_same, converted, pieces_of, random_array, raw
+from oracle import assert_fresh, assert_same, assign_fields, converted, pieces_of, random_array, raw
 from tuned import as_shipped, by_shared_copies, by_shortcuts, plans
 
 from unweave import kernels
@@ -140,8 +140,85 @@ def test_joins_convert(rng, taken, tuning, name, source, result):
     assert taken.call_count >= 4
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "dtypes", [("u1", "f4", "f4"), ("f4", "f8", "i8"), (">i2", "<i2", "u2"), ("u8", "i1", "i1"), ("f2", "f4", "i1")]
+)
+@pytest.mark.parametrize("options", [{}, {"dtype": "f4"}])
+@pytest.mark.parametrize(("ours", "axis"), [("pack", 0), ("pack", -1), ("concat", 1), ("concat", None)])
+@pytest.mark.parametrize("tuning", [by_shortcuts, pytest.param(by_shared_copies, marks=pytest.mark.slow)])
+def test_joins_promote(rng, taken, tuning, ours, axis, options, dtypes):
+    with tuning(compile_from=1 << 30):
+        for turn in range(8):
+            pieces = [random_array(rng, (2, 100 + turn), dtype) for dtype in dtypes[:: 1 if turn < 4 else -1]]
+            with np.errstate(all="ignore"):
+                expected = (np.stack if ours == "pack" else np.concatenate)(pieces, axis, **options)
+            out = np.empty_like(expected) if turn % 2 else None
+            with np.errstate(all="ignore" if turn % 4 < 2 else "warn"):  # NumPy's first run may tell of a NaN
+                assert_same(getattr(kernels, ours)(pieces, axis, out=out, **options), expected)
+    assert taken.call_count == 4
+
+
+@pytest.mark.parametrize("tuning", [by_shortcuts, by_shared_copies])
+def test_targets_of_one_type_in_two_dtypes(tuning):
+    torch, ml_dtypes = pytest.importorskip("torch"), pytest.importorskip("ml_dtypes")
+    with tuning():
+        for length in 100, 101:
+            x = torch.arange(2 * length).reshape(2, -1).to(torch.bfloat16)
+            outs = [torch.empty_like(x[0]), np.empty(length, ml_dtypes.bfloat16)]
+            kernels.unpack(x, out=outs)
+            assert [out.tolist() for out in outs] == x.tolist()
+
+
+RECORD = np.dtype([("id", "u1"), ("place", ">f4", (2, 3)), ("tag", "S3"), ("pair", "u1,u1")], align=True)
+
+
+@pytest.mark.parametrize("has_out", [False, True])
+@pytest.mark.parametrize("tuning", [by_shortcuts, by_shared_copies])
+def test_fields_go_there_and_back_and_spare_the_padding(rng, taken, tuning, has_out):
+    with tuning():
+        for length in range(100, 103):
+            records = random_array(rng, (length, 2), RECORD)[::-1]
+            outs = {name: np.empty(records[name].shape, RECORD[name].base) for name in RECORD.names}
+            columns = kernels.unpack_fields(records, out=outs if has_out else None)
+            assert_same([*columns.values()], [records[name] for name in RECORD.names])
+            assert_fresh(columns.values(), records)
+            expected, out = (np.full((length, 2 * RECORD.itemsize), 7 * has_out, "u1").view(RECORD) for _ in range(2))
+            assign_fields(expected, records)
+            assert_same(kernels.pack_fields(columns, RECORD, out=out if has_out else None), expected)
+    assert taken.call_count == 4
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("result", ["f4", "i2"])
+@pytest.mark.parametrize("tuning", [by_shortcuts, by_shared_copies])
+def test_fields_convert(rng, taken, tuning, result):
+    with tuning(compile_from=1 << 30):
+        for length in range(100, 103):
+            records = random_array(rng, (length,), "u1,(3,)f8,f4")
+            columns = {name: records[name] for name in records.dtype.names}
+            expected = [converted(column, result) for column in columns.values()]
+            assert_same([*kernels.unpack_fields(records, dtype=result).values()], expected)
+            packed = kernels.pack_fields(columns, f"{result},(3,){result},{result}")
+            assert_same([packed[name] for name in columns], expected)
+    assert taken.call_count == 4 or result != "f4"
+
+
+@pytest.mark.parametrize("tuning", [by_shortcuts, by_shared_copies])
+def test_nested_padding_and_renamed_fields(rng, tuning):
+    nested = np.dtype([("a", "u1"), ("b", np.dtype("u1,i4", align=True))])
+    with tuning():
+        for length in range(100, 104):
+            records = random_array(rng, (length,), nested)
+            assert_same(kernels.unpack_fields(records)["b"], records["b"])
+            packed = kernels.pack_fields({"a": np.zeros(length), "b": np.ones(length)})
+            assert packed.dtype.names == ("a", "b")
+            packed.dtype.names = "b", "a"
+            assert not kernels.unpack_fields(packed, ["b"])["b"].any()
+
+
 X, OUT = np.ones((100, 90), "f4"), np.zeros((120, 90), "f4")
-READ_ONLY = np.broadcast_to(OUT, OUT.shape)
+READ_ONLY, ROWS = np.broadcast_to(OUT, OUT.shape), OUT.view("f4,89f4")[:, 0]
 
 
 @pytest.mark.parametrize(
@@ -197,6 +274,17 @@ READ_ONLY = np.broadcast_to(OUT, OUT.shape)
             (lambda last: kernels.split(X, [99], out=[OUT[:99], last]), OUT[99:100], last)
             for last in (OUT[99:101], READ_ONLY[99:100], OUT[98:99], np.zeros((1, 90), "f8"))
         ],
+        (lambda x: kernels.concat([X, x], None, out=OUT.reshape(-1)[:9090]), X[0], X[0, 1:]),
+        (lambda out: kernels.concat([X, X[0]], None, out=out), OUT.reshape(-1)[:9090], OUT[:101]),
+        (lambda x: kernels.concat([X, x], out=OUT[:102]), X[:2].astype("u1"), X[:3].astype("u1")),
+        (lambda x: kernels.pack_fields({"f0": X[:, 0], "f1": x}), X, X[:99]),
+        (lambda x: kernels.pack_fields({"f0": X[:, 0], "f1": x}, out=ROWS[:100]), X[:, 1:], X[:, 2:]),
+        (lambda out: kernels.pack_fields({"f0": X[:, 0], "f1": X[:, 1:]}, out=out), ROWS[:100], ROWS[:101]),
+        (
+            lambda out: kernels.unpack_fields(X.view(ROWS.dtype)[:, 0], ["f1"], out={"f1": out}),
+            OUT[:100, 1:],
+            OUT[:99, 1:],
+        ),
         (lambda count: kernels.unpack(X, out=list(OUT[:count])), 100, 99),
     ],
 )
@@ -280,6 +368,14 @@ def test_large_moves_and_those_that_ask_for_threads_have_none(taken):
         for extra in range(3):
             kernels.copy(x[extra:], parallel=False), kernels.copy(X[extra:], parallel=True)
             kernels.unpack(x, indices=range(extra, 400), parallel=False)
+    assert not taken.called
+
+
+@pytest.mark.parametrize("tuning", [by_shortcuts, by_shared_copies])
+def test_nor_have_empty_ones(taken, tuning):
+    with tuning():
+        for length in 100, 101:
+            assert kernels.unpack(np.ones((0, length))) == () and not kernels.unpack_fields(ROWS[:length], [])
     assert not taken.called
 
 

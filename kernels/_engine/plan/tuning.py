@@ -34,7 +34,7 @@ class Tuning(NamedTuple):
     shortcut_below: int = 16 << 20  # bytes, from which streaming and threads repay a plan even for long runs
     shared_below: int = 64 << 20  # the same for a shortcut that has both: by then planning adds little
     shared_piece_from: int = 32 << 10  # bytes on average: in a shortcut, threads then gain more than its views cost
-    member_ns: int = 30_000  # to find a call's family, with the caches just as empty
+    member_ns: int = 30_000  # to find a call's family, with the caches just as empty. Checking `out` takes as long
     rounding_ns: int = 30_000  # and then to cut a new length into round ones
     values_ns: int = 80_000  # and to check a conversion's new values, and hand them to the plans
     round_from: int = 16 << 10  # bytes: NumPy moves fewer in that time

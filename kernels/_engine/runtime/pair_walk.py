@@ -1,7 +1,10 @@
 """A walk that needs no plan: it reads the layouts of pairs of arrays, and hands their runs to a general mover."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from ..codegen.jit import Kernel, helper, njit_once
 from ..codegen.movers import mover
@@ -9,13 +12,14 @@ from ..codegen.pointers import WORD, address_of, call, fence, filled, record, st
 from ..codegen.structs import BLOCK, RUN_BYTES, SHEET_BYTES, block_at, run_at
 from ..plan.blocks import memcpy_from
 from ..plan.moves import Setting
-from ..plan.recipes import INLINE_BELOW, Cast, LongRuns, ShortRuns
-from .headers import header_of, itemsize_of, length_of, size_of
+from ..plan.recipes import INLINE_BELOW, LINE, Cast, LongRuns, ShortRuns
+from .headers import address, header_of, itemsize_of, length_of, size_of
 from .walk import SIGNATURE, Tables
 
-PAIRS = record("mover axis value_size stream_from memcpy_from")
+PAIRS = record("movers mover_step in_turns axis value_size stream_from memcpy_from")
 pairs_at = viewer(PAIRS)
 UNITS = 1 << 10
+TURNS_BELOW = 1 << 10  # bytes in a run. Such pairs share lines, so a unit takes a part of each
 MOST_RUNS = 32  # in a block, which is on the stack
 
 # Bytes into scratch, which starts with the block.
@@ -24,22 +28,27 @@ SHEET_OFFSET = RUN_OFFSET + MOST_RUNS * RUN_BYTES
 VALUES_OFFSET = SHEET_OFFSET + SHEET_BYTES
 
 
-def pair_tables(cast: Cast | None, axis: int, setting: Setting) -> Tables:
-    """Their runner takes one or more targets of one dtype, and for each a source of its shape, but for any picks.
+def pair_tables(casts: Sequence[Cast | None], axis: int, setting: Setting, run_bytes: float) -> Tables:
+    """Their runner takes one or more targets, and for each a source of its shape, but for any picks.
 
+    There is one cast for all pairs, or one for each. Those must have the same terms, in one working type.
     After those sources come the picks, if there are some, in range and as words. Last, if the cast has terms, comes an
     array with a number for each, or else a row. That has one for each pair, or for each index of a lone pair's `axis`.
     Picks go along that too, but never with such rows.
     """
+    recipes = [ShortRuns(cast) if cast or run_bytes < LINE else LongRuns() for cast in casts]
+    movers = np.array([mover(recipe).address for recipe in recipes], np.intp)
     pairs = filled(
         PAIRS,
-        mover=mover(ShortRuns(cast) if cast else LongRuns()).address,
+        movers=address(movers),
+        mover_step=len(movers) > 1,
+        in_turns=run_bytes < TURNS_BELOW,
         axis=axis,
-        value_size=cast.value_bytes if cast and cast.terms else 0,
+        value_size=casts[0].value_bytes if casts[0] and casts[0].terms else 0,
         stream_from=setting.stream_from,
         memcpy_from=memcpy_from(setting),
     )
-    return Tables((pairs,), UNITS, 0, pair_walker)
+    return Tables((pairs, movers), UNITS, 0, pair_walker)
 
 
 def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, targets: int) -> None:
@@ -49,19 +58,23 @@ def pair_walk(tables: int, scratch: int, start: int, stop: int, sources: int, ta
     picks = header_of(address_of(sources), count).data if last - has_values == count else 0
     values = header_of(address_of(sources), last)
     varies = has_values and values.ndim > 1 and words_at(values.shape)[1] > 1
-    block, total = _blank_block(stack_scratch(), pairs, values.data), 0
+    block, total, written = _blank_block(stack_scratch(), pairs, values.data), 0, 0
     block.term_step = words_at(values.strides)[0] if has_values else 0
     for index in range(count):
-        total += size_of(header_of(address_of(targets), index))
-    block.streams = total * itemsize_of(header_of(address_of(targets), 0)) >= pairs.stream_from
+        target = header_of(address_of(targets), index)
+        total, written = total + size_of(target), written + size_of(target) * itemsize_of(target)
+    block.streams = written >= pairs.stream_from
     first, end = total * start // UNITS, total * stop // UNITS
     for index in range(count):
         source, target = header_of(address_of(sources), index), header_of(address_of(targets), index)
         size = size_of(target)
         part = first if first > 0 else 0, end if end < size else size
+        if pairs.in_turns:
+            part = size * start // UNITS, size * stop // UNITS
         if varies:
             words_at(block.values)[0] = values.data + index * pairs.value_size
-        _move_part(pairs, block, source, target, picks, values.data if varies and count == 1 else 0, *part)
+        own_mover, own_values = words_at(pairs.movers)[index * pairs.mover_step], values.data * (varies and count == 1)
+        _move_part(pairs, own_mover, block, source, target, picks, own_values, *part)
         first, end = first - size, end - size
     if block.streams:
         fence()
@@ -82,23 +95,19 @@ def _blank_block(scratch: int, pairs: Any, values: int) -> Any:
 
 
 @helper
-def _move_part(pairs: Any, block: Any, source: Any, target: Any, picks: int, values: int, at: int, end: int) -> None:
-    """Elements `at` to `end`, counted in row-major order. A row is the innermost axis that is not part of the runs.
+def _move_part(
+    pairs: Any, own_mover: int, block: Any, source: Any, target: Any, picks: int, values: int, at: int, end: int
+) -> None:
+    """Elements `at` to `end`, counted in row-major order.
 
     `picks` and `values` are the addresses of those that go along the axis, or else 0.
     """
     shape, source_steps, target_steps = words_at(target.shape), words_at(source.strides), words_at(target.strides)
     read, written = itemsize_of(source), itemsize_of(target)
-    run, length, inner = run_at(block.runs), 1, target.ndim - 1
-    first_even = pairs.axis + 1 if picks or values else 0  # of the axes after that
-    while inner >= first_even:
-        if shape[inner] > 1 and (source_steps[inner] != length * read or target_steps[inner] != length * written):
-            break
-        length *= shape[inner]
-        inner -= 1
-    rows = 1
+    run, first_even = run_at(block.runs), pairs.axis + 1 if picks or values else 0
+    length, rows, inner = block_of(shape, source_steps, target_steps, read, written, first_even, target.ndim)
     if inner >= first_even:
-        rows, run.source_step, run.target_step = shape[inner], source_steps[inner], target_steps[inner]
+        run.source_step, run.target_step = source_steps[inner], target_steps[inner]
     while at < end:
         number, skipped = at // length, at % length
         rows_left, whole_rows = rows - number % rows, 0 if skipped else (end - at) // length
@@ -117,7 +126,29 @@ def _move_part(pairs: Any, block: Any, source: Any, target: Any, picks: int, val
             steps = source_steps[inner], target_steps[inner]
             _list_picks(block, picks + place * WORD, shape[inner] - place, whole_rows, *steps)
         at += block.count * block.rows * taken
-        call(pairs.mover, (block,))
+        call(own_mover, (block,))
+
+
+@helper
+def block_of(
+    shape: Any, source_steps: Any, target_steps: Any, read: int, written: int, first: int, rank: int
+) -> tuple[int, int, int]:
+    """The elements in a run, the evenly spaced runs in a block, and the innermost axis outside a run.
+
+    Axes before `first` take no part. `read` and `written` are the bytes of an element.
+    """
+    length, rows, inner = 1, 1, rank - 1
+    while inner >= first:
+        if shape[inner] > 1 and (source_steps[inner] != length * read or target_steps[inner] != length * written):
+            break
+        length *= shape[inner]
+        inner -= 1
+    for dim in range(inner, first - 1, -1):
+        is_even = source_steps[dim] == rows * source_steps[inner] and target_steps[dim] == rows * target_steps[inner]
+        if shape[dim] > 1 and not is_even:
+            break
+        rows *= shape[dim]
+    return length, rows, inner
 
 
 @helper
