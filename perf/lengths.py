@@ -115,12 +115,16 @@ CASES = [
 
 
 def run(megabytes: Sequence[float] = MEGABYTES, rounds: int = 15) -> str:
-    memory = np.random.default_rng(0).integers(0, 64, int(max(megabytes) * 1.5e6) + 64 * 100, np.uint8)
-    rows = [[case.name, *(_ratio(case, size * 1e6, memory, rounds) for size in megabytes)] for case in progress(CASES)]
+    memory = memory_for(max(megabytes) * 1e6)
+    rows = [[case.name, *(ratio(case, size * 1e6, memory, rounds) for size in megabytes)] for case in progress(CASES)]
     return table(["time / NumPy's", *(f"{size:g} MB" for size in megabytes)], rows)
 
 
-def _ratio(case: Case, written: float, memory: np.ndarray, rounds: int) -> float:
+def memory_for(written: float) -> np.ndarray:
+    return np.random.default_rng(0).integers(0, 64, int(written * 1.5) + 64 * 100, np.uint8)
+
+
+def ratio(case: Case, written: float, memory: np.ndarray, rounds: int) -> float:
     """The time of a turn is a sum, so that it counts the calls which plan."""
     rng, ratios = random.Random(0), []
     for _ in range(UNTIMED_TURNS + rounds):

@@ -14,6 +14,7 @@ from llvmlite import binding
 from perf import (
     calls,
     cases,
+    changing,
     compiles,
     conversions,
     costs,
@@ -32,7 +33,7 @@ from perf.timing import table
 ROOT = Path(__file__).parent.parent
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
 PACKAGES = "numba", "numpy", "opencv-python-headless", "torch", "jax", "onnxruntime"
-SEARCHES = {"views": views, "crops": crops, "steps": steps, "calls": calls}
+SEARCHES = {"views": views, "crops": crops, "steps": steps, "calls": calls, "changing": changing}
 PARTS = "peers", *SEARCHES, "sweep", "conversions", "costs", "threads", "lengths", "overhead", "compiles", "files"
 
 Figures = Iterator[tuple[str, str]]  # the name of a marked place on a page, and its text

@@ -52,6 +52,7 @@ def test_every_peer_does_every_operation(tmp_path, threads):
         ("calls --only 0,5,10,15", "into views"),
         ("conversions --pair float32 uint8 --size 50000", "float32 to uint8"),
         ("lengths --megabytes 0.1 --rounds 1", "0.1 MB"),
+        ("changing --only 0,5", "nine in ten"),
         ("threads --megabytes 2 --rounds 1", "2 MB"),
         ("compiles --count 11", "11 different moves"),
     ],
