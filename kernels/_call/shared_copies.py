@@ -1,4 +1,4 @@
-"""One-liners for long runs, where mainly threads can gain on NumPy. Each cuts its call into pairs of views.
+"""One-liners that gain on NumPy mainly by threads. Each cuts its call into pairs of views, for a general mover.
 
 The kernel reads their shapes without the GIL. So it never gets the caller's own arrays, which a thread could reshape.
 """
@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._engine.plan import tuning
-from .._engine.plan.recipes import Cast
+from .._engine.plan.recipes import CHUNK, LINE, Cast, Elements, LongRuns, ShortRuns
 from .._engine.runtime import schedule
-from .._engine.runtime.pair_walk import block_of, pair_tables
+from .._engine.runtime.pair_walk import General, block_of, pair_tables
 from .._engine.runtime.program import setting_for
 from .._engine.runtime.schedule import Runner
 from . import allocate
@@ -30,10 +30,10 @@ FEWEST_RUNS = 64  # in a block of under a kilobyte: starting it takes as long as
 
 
 class Grain(NamedTuple):
-    """What the walk would hand to its mover, on average."""
+    """The runs that the walk would hand to its mover."""
 
-    run_bytes: float
-    block_runs: float
+    run_bytes: float  # on average
+    are_elements: bool  # no run has two
 
     @property
     def is_long(self) -> bool:
@@ -41,7 +41,7 @@ class Grain(NamedTuple):
 
 
 def grain_of(request: Request, sources: tuple, outs: tuple) -> Grain | None:
-    """None unless the call suits a shared copy: it is large, or has small pieces or blocks."""
+    """None if the call is too large for a shared copy, or its pieces or blocks too small."""
     written, tuned = request.written, tuning.current
     pieces = max(len(sources), len(outs), 1 if request.cut is Cut.UNSTACK else request.count)
     if not tuned.shared_piece_from * pieces <= written < tuned.shared_below:
@@ -57,7 +57,7 @@ def grain_of(request: Request, sources: tuple, outs: tuple) -> Grain | None:
             length, rows, _ = block_of(target.shape, *steps, first, target.ndim)
             runs, blocks = runs + target.size // length, blocks + target.size // (length * rows)
     suits = written >= blocks * tuned.numpy_run_from or runs >= blocks * FEWEST_RUNS
-    return Grain(written / runs, runs / blocks) if suits else None
+    return Grain(written / runs, runs == sum(target.size for target in targets)) if suits else None
 
 
 def shared_copy(
@@ -71,8 +71,9 @@ def shared_copy(
     if not all(cast or is_plain_copy(request, *pair) for cast, pair in zip(casts, dtypes)):
         return None
     weight = request.weight(dtypes[0][0])
-    tables = pair_tables(casts, request.axis, setting_for(request.written, weight, False, parallel), grain.run_bytes)
-    run = schedule.runner(tables, weight, parallel)
+    recipes = [_recipe(request, grain, cast, read.itemsize) for cast, (read, _) in zip(casts, dtypes)]
+    setting = setting_for(request.written, weight, False, parallel)
+    run = schedule.runner(pair_tables(recipes, request.axis, setting, in_turns=not grain.is_long), weight, parallel)
     table = conversion.table(casts[0]) if conversion and casts[0] and needs_fixed_values(request, arguments) else None
     copier = _OnThreads(request, run, table)
     if request.join is not Join.ONE:
@@ -86,6 +87,13 @@ def _cast(request: Request, read: np.dtype, written: np.dtype) -> Cast | None:
         conversion = request.conversion or promotion(read, written)
         return conversion and conversion.cast(read)
     return None
+
+
+def _recipe(request: Request, grain: Grain, cast: Cast | None, width: int) -> General:
+    """While the helpers rest, single elements take a third longer as short runs than in NumPy."""
+    if not cast and grain.are_elements and request.picks is None and width in (1, 2, 4, 8, CHUNK):
+        return Elements(width)
+    return ShortRuns(cast) if cast or grain.run_bytes < LINE else LongRuns()
 
 
 class _OnThreads:

@@ -12,6 +12,7 @@ from tuned import by_shared_copies, by_shortcuts, in_round_lengths, setting
 from unweave import kernels
 from unweave.kernels._call import shortcuts
 from unweave.kernels._call.conversion import Conversion, operands
+from unweave.kernels._engine.plan.recipes import Elements, LongRuns, ShortRuns
 from unweave.kernels._engine.runtime import helpers, schedule
 from unweave.kernels._engine.runtime.pair_walk import PAIRS, UNITS, pair_tables, pair_walker
 
@@ -33,7 +34,10 @@ def shared(monkeypatch):
 
 def walk_in_any_order(case, sources, targets, cast=None, axis=0):
     machine = setting(0, cache=case.pick([0, 1 << 40]), vector=case.pick([32, 64]))
-    tables = pair_tables(cast if type(cast) is list else [cast], axis, machine, case.pick([1, 100, 10_000])).arrays
+    plain, width = [LongRuns(), ShortRuns()], targets[0].itemsize
+    plain += [Elements(width)] * (len(sources) == len(targets) and 16 % width == 0)
+    recipes = [ShortRuns(own) if own else case.pick(plain) for own in (cast if type(cast) is list else [cast])]
+    tables = pair_tables(recipes, axis, machine, in_turns=case.chance(0.5)).arrays
     edges = sorted([0, *case.rng.integers(UNITS, size=case.pick([0, 1, 40])), UNITS])
     for start, stop in case.rng.permutation([*itertools.pairwise(edges)]):
         pair_walker().call(tables, 0, start, stop, sources, targets)
@@ -72,13 +76,13 @@ def test_they_pick_on_any_axis_and_convert(seed):
 
 def test_a_unit_writes_no_more_than_its_share():
     source, target = np.ones((8, 3 * UNITS), "u1"), np.zeros((8, 4 * UNITS), "u1")
-    pair_walker().call(pair_tables([None], 0, setting(0), 3 * UNITS).arrays, 0, 5, 7, (source,), (target[:, UNITS:],))
+    pair_walker().call(pair_tables([LongRuns()], 0, setting(0), False).arrays, 0, 5, 7, (source,), (target[:, UNITS:],))
     assert np.flatnonzero(target).tolist() == [*range(UNITS + 5 * 24, UNITS + 7 * 24)]
 
 
 def test_pairs_that_share_lines_take_turns():
     sources, whole = (np.ones(UNITS, "u1"),) * 3, np.zeros((UNITS, 3), "u1")
-    pair_walker().call(pair_tables([None], 0, setting(0), 1).arrays, 0, 5, 7, sources, tuple(whole.T))
+    pair_walker().call(pair_tables([Elements(1)], 0, setting(0), True).arrays, 0, 5, 7, sources, tuple(whole.T))
     assert np.flatnonzero(whole).tolist() == [*range(5 * 3, 7 * 3)]
 
 

@@ -12,14 +12,15 @@ from ..codegen.pointers import WORD, address_of, call, fence, filled, record, st
 from ..codegen.structs import BLOCK, RUN_BYTES, SHEET_BYTES, block_at, run_at
 from ..plan.blocks import memcpy_from
 from ..plan.moves import Setting
-from ..plan.recipes import INLINE_BELOW, LINE, Cast, LongRuns, ShortRuns
+from ..plan.recipes import INLINE_BELOW, Elements, LongRuns, ShortRuns
 from .headers import address, header_of, itemsize_of, length_of, size_of
 from .walk import SIGNATURE, Tables
 
-PAIRS = record("movers mover_step in_turns axis value_size stream_from memcpy_from")
+General = Elements | LongRuns | ShortRuns
+
+PAIRS = record("movers mover_step in_turns by_elements axis value_size stream_from memcpy_from")
 pairs_at = viewer(PAIRS)
 UNITS = 1 << 10
-TURNS_BELOW = 1 << 10  # bytes in a run. Such pairs share lines, so a unit takes a part of each
 MOST_RUNS = 32  # in a block, which is on the stack
 
 # Bytes into scratch, which starts with the block.
@@ -28,23 +29,25 @@ SHEET_OFFSET = RUN_OFFSET + MOST_RUNS * RUN_BYTES
 VALUES_OFFSET = SHEET_OFFSET + SHEET_BYTES
 
 
-def pair_tables(casts: Sequence[Cast | None], axis: int, setting: Setting, run_bytes: float) -> Tables:
+def pair_tables(recipes: Sequence[General], axis: int, setting: Setting, in_turns: bool) -> Tables:
     """Their runner takes one or more targets, and for each a source of its shape, but for any picks.
 
-    There is one cast for all pairs, or one for each. Those must have the same terms, in one working type.
+    There is one recipe for all pairs, or one for each. Their casts have the same terms, in one working type. Elements
+    take no picks. Pairs that share lines should go `in_turns`: then a unit takes a part of each.
     After those sources come the picks, if there are some, in range and as words. Last, if the cast has terms, comes an
     array with a number for each, or else a row. That has one for each pair, or for each index of a lone pair's `axis`.
     Picks go along that too, but never with such rows.
     """
-    recipes = [ShortRuns(cast) if cast or run_bytes < LINE else LongRuns() for cast in casts]
+    cast = recipes[0].cast if isinstance(recipes[0], ShortRuns) else None
     movers = np.array([mover(recipe).address for recipe in recipes], np.intp)
     pairs = filled(
         PAIRS,
         movers=address(movers),
         mover_step=len(movers) > 1,
-        in_turns=run_bytes < TURNS_BELOW,
+        in_turns=in_turns,
+        by_elements=any(isinstance(recipe, Elements) for recipe in recipes),
         axis=axis,
-        value_size=casts[0].value_bytes if casts[0] and casts[0].terms else 0,
+        value_size=cast.value_bytes if cast and cast.terms else 0,
         stream_from=setting.stream_from,
         memcpy_from=memcpy_from(setting),
     )
@@ -105,7 +108,8 @@ def _move_part(
     shape, source_steps, target_steps = words_at(target.shape), words_at(source.strides), words_at(target.strides)
     read, written = itemsize_of(source), itemsize_of(target)
     run, first_even = run_at(block.runs), pairs.axis + 1 if picks or values else 0
-    length, rows, inner = block_of(shape, source_steps, target_steps, read, written, first_even, target.ndim)
+    dense_step = 0 if pairs.by_elements else written  # no target has a step of 0, so then no elements form a run
+    length, rows, inner = block_of(shape, source_steps, target_steps, read, dense_step, first_even, target.ndim)
     if inner >= first_even:
         run.source_step, run.target_step = source_steps[inner], target_steps[inner]
     while at < end:
