@@ -109,10 +109,8 @@ FUNCTIONS = {
 def random_case(seed: int, number: int, buffer: np.ndarray) -> tuple[str, lengths.Case, float]:
     """With its function, and the bytes of its result. Sizes and lengths are uniform in their logarithms."""
     rng, function = np.random.default_rng([seed, number]), list(FUNCTIONS)[number % len(FUNCTIONS)]
-    dtype, written = (
-        np.dtype(rng.choice(["u1", "i2", "f4", "f4", "f8"])),
-        SMALLEST * (LARGEST / SMALLEST) ** rng.random(),
-    )
+    dtype = np.dtype(rng.choice(["u1", "i2", "f4", "f4", "f8"]))
+    written = SMALLEST * (LARGEST / SMALLEST) ** rng.random()
     result = np.dtype("f4") if dtype.kind != "f" and rng.random() < 0.3 else None
     has_out = function not in ("unpack", "split") and rng.random() < 0.3
     rank, widening = int(rng.choice([2, 2, 3, 3, 4])), (result or dtype).itemsize // dtype.itemsize
@@ -124,16 +122,10 @@ def random_case(seed: int, number: int, buffer: np.ndarray) -> tuple[str, length
     while (axes := tuple(rng.permutation(rank).tolist())) == tuple(range(rank)):
         pass
     choice = Choice(axis, axes, result, partial(np.ndarray, buffer=buffer) if has_out else lambda *_: None)
-    words = [
-        f"{tuple(shape)} {dtype}".replace("None", "n"),
-        f"axes {axes}" if function == "transpose" else f"axis {axis}",
-    ]
-    words += ["to float32"] * (result is not None) + ["out"] * has_out
-    return (
-        function,
-        lengths.Case(", ".join(words), tuple(shape), dtype, *FUNCTIONS[function](choice), widening),
-        written,
-    )
+    name = f"{tuple(shape)} {dtype}, ".replace("None", "n")
+    name += f"axes {axes}" if function == "transpose" else f"axis {axis}"
+    name += ", to float32" * (result is not None) + ", out" * has_out
+    return function, lengths.Case(name, tuple(shape), dtype, *FUNCTIONS[function](choice), widening), written
 
 
 def measure(numbers: Iterable[int], seed: int = 0) -> list[Cell]:

@@ -58,6 +58,20 @@ CASES = [
         lambda x: [*kernels.unpack_fields(x).values()],
         lambda x: [x[name].copy() for name in POINT.names],
     ),
+    Case(
+        "the same, of ids and embeddings",
+        (None,),
+        np.dtype([("id", "i8"), ("vector", "f4", 768)]),
+        lambda x: [*kernels.unpack_fields(x).values()],
+        lambda x: [x["id"].copy(), x["vector"].copy()],
+    ),
+    Case(
+        "a batch of images to planes",
+        (8, None, None, 3),
+        "f4",
+        kernels.nhwc_to_nchw,
+        lambda x: x.transpose(0, 3, 1, 2).copy(),
+    ),
     Case("`transpose`, both axes changing", (None, None), "f4", kernels.transpose, lambda x: x.T.copy()),
     Case("`concat`, end to end", (2, None), "f4", lambda x: kernels.concat([*x]), lambda x: np.concatenate([*x])),
     Case(
@@ -66,6 +80,13 @@ CASES = [
         "f4",
         lambda x: kernels.concat([*x], out=_buffer(x.size.bit_length())[: x.size]),
         lambda x: np.concatenate([*x], out=_buffer(x.size.bit_length())[: x.size]),
+    ),
+    Case(
+        "`concat` of int16 and float32",
+        (2, None),
+        "f4",
+        lambda x: kernels.concat([x[0].view("i2")[: x.shape[1]], x[1]]),
+        lambda x: np.concatenate([x[0].view("i2")[: x.shape[1]], x[1]]),
     ),
     Case(
         "`concat` of a cache and one step",
