@@ -9,6 +9,7 @@ from every_kernel import KERNELS, LENGTHS, exercise
 from tuned import as_if_large, setting
 
 from unweave.kernels._call.conversion import Conversion
+from unweave.kernels._engine.plan.recipes import Elements, LongRuns, ShortRuns
 from unweave.kernels._engine.runtime.pair_walk import UNITS, pair_tables, pair_walker
 
 PROT_NONE, PAGE = 0, mmap.PAGESIZE
@@ -35,15 +36,17 @@ def sweep(names=KERNELS):
 
 
 def sweep_pairs():
-    """Stored and streamed, as they are and then picked and widened."""
+    """Stored and streamed, by each general mover, and then picked and widened."""
     widening = Conversion(np.dtype("f4"), ("scale",)).cast(np.dtype("u1"))
-    for width, at_end, step, cast in itertools.product(LENGTHS, (False, True), (1, -1), (None, widening)):
+    recipes = LongRuns(), ShortRuns(), Elements(1), ShortRuns(widening)
+    for width, at_end, step, recipe in itertools.product(LENGTHS, (False, True), (1, -1), recipes):
+        cast = getattr(recipe, "cast", None)
         dtype = np.dtype("f4" if cast else "u1")
         source = guarded(15 * width, at_end).reshape(3, 5, width)
         target = guarded(15 * width * dtype.itemsize, at_end).view(dtype).reshape(3, 5, width)
         picks, values = guarded(5 * 8, at_end).view(np.intp), guarded(4, at_end).view("f4")
         source[...], picks[...], values[...] = 1, [4, 0, 2, 2, 4], 3
-        tables = pair_tables(cast, 1, setting(0, cache=0 if step < 0 else 1 << 30)).arrays
+        tables = pair_tables([recipe], 1, setting(0, cache=0 if step < 0 else 1 << 30), in_turns=at_end).arrays
         sources = (source[::step], picks, values) if cast else (source[::step],)
         for unit in range(UNITS):
             pair_walker().call(tables, 0, unit, unit + 1, sources, (target[:, ::step],))
