@@ -11,7 +11,7 @@ from tuned import as_if_large, by_shared_copies, in_round_lengths
 
 from unweave import kernels
 from unweave.kernels._call import allocate
-from unweave.kernels._engine.runtime import errands, helpers, schedule
+from unweave.kernels._engine.runtime import errands, helpers
 
 TUNINGS = {
     "planned": (as_if_large, 1),
@@ -23,19 +23,18 @@ TUNINGS = {
 @pytest.fixture
 def made(monkeypatch):
     """A list that fills with the number of views that each helped move has made, whatever cores this machine has."""
-    found, lead = [], helpers.lead
+    found, leader, before = [], helpers.leader(), helpers._roster.copy()
 
-    def noting(*arguments):
-        lead(*arguments)
-        if type(targets := arguments[-1]) is errands.WithErrand:
-            found.append(len(targets.errand.func.__self__))
+    def noting(holder, sources, targets):
+        leader.call(holder, sources, targets)
+        if type(targets) is errands.WithErrand and (views := targets.errand.func.__self__):
+            found.append(len(views))
 
-    monkeypatch.setattr(helpers, "lead", noting)
+    monkeypatch.setattr(helpers, "leader", lambda: leader._replace(call=noting))
     monkeypatch.setattr(helpers, "most_threads", lambda: 2)
-    for name in "REST_PER_LOSS", "REVIEW_NS", "_rest_until", "_review_at":
-        monkeypatch.setattr(helpers, name, 0)
-    monkeypatch.setattr(schedule, "WAKE_FROM_NS", 0)
-    return found
+    helpers._roster[["rest", "review", "wake_from", "rest_until", "review_at"]] = 0
+    yield found
+    helpers._roster[...] = before
 
 
 @pytest.mark.parametrize("name", TUNINGS)
@@ -54,7 +53,7 @@ def test_every_way_to_the_helpers_has_the_errand(rng, made, name):
 @pytest.mark.parametrize("name", TUNINGS)
 def test_with_no_helper_to_be_had_the_views_come_afterwards(rng, made, name):
     tuning, axis = TUNINGS[name]
-    with tuning(), mock.patch.object(helpers, "hire", lambda _: 1):
+    with tuning(), mock.patch.object(helpers, "most_threads", lambda: 1):
         for length in range(520, 525):
             x = random_array(rng, np.roll([70, length], axis), "f4")
             assert_same(kernels.unpack(x, axis), pieces_of(x, axis))

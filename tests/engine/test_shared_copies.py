@@ -20,14 +20,14 @@ from unweave.kernels._engine.runtime.pair_walk import PAIRS, UNITS, pair_tables,
 @pytest.fixture
 def shared(monkeypatch):
     """A list that fills with the number of pairs in each shared copy, whatever cores this machine has."""
-    found, run = [], schedule._Scheduled.run
+    found, leader = [], helpers.leader()
 
-    def noting(self, sources, targets):
-        if self.tables[0].dtype == PAIRS:
+    def noting(holder, sources, targets):
+        if holder[-1][0].dtype == PAIRS:
             found.append(len(targets))
-        run(self, sources, targets)
+        leader.call(holder, sources, targets)
 
-    monkeypatch.setattr(schedule._Scheduled, "run", noting)
+    monkeypatch.setattr(helpers, "leader", lambda: leader._replace(call=noting))
     monkeypatch.setattr(helpers, "most_threads", lambda: 2)
     return found
 
@@ -162,7 +162,7 @@ def test_the_rest_is_left_to_numpy(shared, call):
 
 
 def test_the_kernel_gets_none_of_the_callers_arrays(shared):
-    with by_shared_copies(), mock.patch.object(schedule._Scheduled, "run") as run:
+    with by_shared_copies(), mock.patch.object(schedule, "runner", return_value=(run := mock.Mock())):
         for length in 100, 101:
             run.reset_mock()
             x, out = np.ones(length), np.zeros(length)
@@ -173,7 +173,7 @@ def test_the_kernel_gets_none_of_the_callers_arrays(shared):
 
 def test_nor_their_indices(shared):
     x, indices = np.ones((9, 100)), np.array([1, 2])
-    with by_shared_copies(), mock.patch.object(schedule._Scheduled, "run") as run:
+    with by_shared_copies(), mock.patch.object(schedule, "runner", return_value=(run := mock.Mock())):
         kernels.unpack(x, indices=indices[::-1])
         kernels.unpack(x, indices=indices)
     picks = run.call_args.args[0][1]

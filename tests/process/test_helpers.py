@@ -10,7 +10,7 @@ pytestmark = pytest.mark.skipif(not os.path.exists("/proc/self/task"), reason="c
 SETUP = """
 import time
 from unweave import kernels
-from unweave.kernels._engine.runtime import helpers, schedule
+from unweave.kernels._engine.runtime import helpers
 
 def threads():
     return len(os.listdir("/proc/self/task")) - 1
@@ -21,8 +21,8 @@ def move(megabytes=4, **options):
 def with_cores(count):
     os.sched_getaffinity = lambda _: range(count)
 
-helpers.REST_PER_LOSS = 0  # a loaded machine must not hide them
-schedule.WAKE_FROM_NS = 0  # nor a quick one
+helpers._roster["rest"] = 0  # a loaded machine must not hide them
+helpers._roster["wake_from"] = 0  # nor a quick one
 with_cores(2)
 """
 
@@ -92,7 +92,7 @@ def test_their_number(helped, setup, environment, expected):
 def test_they_keep_off_the_core_of_their_caller(helped):
     code = """
         import posix
-        helpers.REVIEW_NS, allowed = 0, posix.sched_getaffinity(0)
+        helpers._roster["review"], allowed = 0, posix.sched_getaffinity(0)
         os.sched_getaffinity, x = lambda _: allowed, np.ones((400_000, 3), "f4")
         for core in sorted(allowed)[:2]:
             os.sched_setaffinity(0, {core})
@@ -163,29 +163,49 @@ def test_exit_does_not_wait_for_them(helped):
     assert helped(code) == "0 0"
 
 
+NOTING_THREADS = """
+    leader, used = helpers.leader(), []
+    helpers.leader = lambda: leader._replace(call=lambda *given: used.append(leader.call(*given)))
+    x = np.ones((400_000, 3), "f4")
+"""
+
+
 def test_they_rest_after_a_loss(helped):
     code = """
-        import types
-        move()
-        real, led = helpers.seats.kernels(), []
-        losing = types.SimpleNamespace(call=lambda *given: led.append(real.lead.call(*given)) or -(10**9))
-        helpers.seats.kernels = lambda: real._replace(lead=losing)
-        helpers.REST_PER_LOSS, helpers.LONGEST_REST_NS = 1000, 10**12
-        for _ in range(5):
-            move()
-        print(len(led))
+    helpers._roster[["balance", "rest", "longest_rest"]] = -(10**11), 1000, 10**12
+    for _ in range(3):
+        assert np.array_equal(kernels.unpack(x, 1), x.T)
+    helpers._roster["rest_until"] = 0
+    kernels.unpack(x, 1)
+    print(*used)
     """
-    assert helped(code) == "1"
+    assert helped(NOTING_THREADS + code) == "2 1 1 2"
 
 
 def test_only_a_long_move_fetches_them_after_a_pause(helped):
     code = """
-        x, hire, asked = np.ones((400_000, 3), "f4"), helpers.hire, []
-        kernels.unpack(x, 1)
-        helpers.hire = lambda threads: asked.append(threads) or hire(threads)
-        for schedule.PAUSE_NS, schedule.WAKE_FROM_NS in (10**6, 10**12), (10**6, 1), (10**12, 10**12):
-            time.sleep(0.01)
-            assert np.array_equal(kernels.unpack(x, 1), x.T)
-            print(len(asked), end=" ")
+    kernels.unpack(x, 1)
+    for limits in (10**6, 10**12), (10**6, 1), (10**12, 10**12):
+        helpers._roster[["pause", "wake_from"]] = limits
+        time.sleep(0.01)
+        assert np.array_equal(kernels.unpack(x, 1), x.T)
+    print(*used)
     """
-    assert helped(code) == "0 1 2"
+    assert helped(NOTING_THREADS + code) == "2 1 2 2"
+
+
+def test_an_interrupt_while_hiring_writes_nothing_and_leaves_them_usable(helped):
+    code = """
+    from unittest import mock
+    out = np.zeros(x.T.shape, "f4")
+    kernels.unpack(x, 1, out=out.copy())
+    helpers._roster["review_at"] = 0
+    with mock.patch.object(helpers, "_start", side_effect=KeyboardInterrupt):
+        try:
+            kernels.unpack(x, 1, out=out)
+        except KeyboardInterrupt:
+            print(out.any(), end=" ")
+    kernels.unpack(x, 1, out=out)
+    print(out.all(), *used)
+    """
+    assert helped(NOTING_THREADS + code) == "False True 2 2"

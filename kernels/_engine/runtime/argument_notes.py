@@ -10,10 +10,10 @@ anything else        type, 0
 import sys
 
 import numpy as np
-from numba import types
 
 from ..codegen.jit import helper
 from ..codegen.pointers import WORD, memcpy, stack_scratch, viewer, words_at
+from . import c_api
 from .headers import (
     C_CONTIGUOUS,
     HEADER_OFFSET,
@@ -38,10 +38,6 @@ MOST_ARRAY_BYTES = 32 << 10  # beside more, a look from Python adds little
 NUMBER_KINDS = tuple(b"iuf")
 ARRAY_HEAD = 4
 
-_integer = types.ExternalFunction("PyLong_AsLongLongAndOverflow", types.int64(types.intp, types.intp))
-_real = types.ExternalFunction("PyFloat_AsDouble", types.float64(types.intp))
-_as_tuple = types.ExternalFunction("PySequence_Tuple", types.intp(types.intp))
-_drop = types.ExternalFunction("Py_DecRef", types.none(types.intp))
 _doubles_at, _bytes_at = viewer(np.float64), viewer(np.uint8)
 
 
@@ -56,7 +52,7 @@ def measure(arguments: int, known: int, listed: int) -> int:
         argument, items, size = item_of(arguments, index), 0, 2
         kind = type_of(argument)
         if (kind == item_of(known, LIST)) | (kind == item_of(known, TUPLE)):
-            items = _as_tuple(argument)  # which no other thread can change
+            items = c_api.as_tuple(argument)  # which no other thread can change
             size += 2 * length_of(items) if items else 0
         elif kind == item_of(known, NDARRAY):
             size = _array_words(argument) or size
@@ -75,7 +71,7 @@ def note(arguments: int, known: int, listed: int, at: int) -> bool:
             words_at(at)[0], words_at(at)[1] = type_of(argument), length_of(items)
             for place in range(length_of(items)):
                 is_whole &= _note_item(item_of(items, place), known, at + (2 + 2 * place) * WORD)
-            _drop(items)
+            c_api.drop(items)
         elif size >= ARRAY_HEAD:
             is_whole &= _note_array(argument, size, at)
         else:
@@ -92,10 +88,10 @@ def _note_item(value: int, known: int, at: int) -> bool:
     if _is_among(kind, known, FIRST_INTEGER, FIRST_REAL):
         overflow = stack_scratch()
         words_at(overflow)[0] = 0
-        words_at(at)[1] = _integer(value, overflow)
+        words_at(at)[1] = c_api.as_integer(value, overflow)
         return words_at(overflow)[0] == 0
     if _is_among(kind, known, FIRST_REAL, END):
-        _doubles_at(at)[1] = _real(value)
+        _doubles_at(at)[1] = c_api.as_real(value)
         return True
     is_spelling = _is_among(value, known, END, SPELLINGS_END)
     words_at(at)[1] = value * is_spelling

@@ -2,65 +2,68 @@
 
 import atexit
 import ctypes
+import functools
 import os
+import sys
 import threading
 import time
+from collections.abc import Callable
 
 import numpy as np
 
+from ..codegen.pointers import filled
 from . import layer, machine, seats
 from .errands import WithErrand
 from .headers import address
+from .roster import LIMITS, ROSTER, TEAM, leader
 
 MOST = 16 if os.name == "posix" else 0  # memory is saturated by then
-CREDIT_NS = 2_000_000  # gains pay for this much of later losses: the odd delay of a helper is no reason to stop
-REST_PER_LOSS = 30  # so trying costs at most a thirtieth of the time
-CROWDED_LOSS_NS = 100_000  # more than waking costs: a helper may be on the core of its caller
-LONGEST_REST_NS = 250_000_000
-REVIEW_NS = 150_000_000  # a review after a pause takes a third of a small move; no idle helper ends this soon
+ERRAND = "errand"
 
 _seats = np.zeros(MOST, seats.SEAT)
 _seats["number"] = np.arange(1, 1 + MOST)
-_first_seat, _threads, _native_ids = address(_seats), _seats["thread"], _seats["native_id"]
+_threads, _native_ids = _seats["thread"], _seats["native_id"]
 _hiring = threading.RLock()
-_balance = _rest_until = _review_at = 0
-_asked = _granted = 1  # threads, at the last review
+_roster = np.zeros((), ROSTER)
+_roster[[*LIMITS, "first_seat", "carrier", "errand"]] = *LIMITS.values(), address(_seats), id(WithErrand), id(ERRAND)
+_roster["granted"] = 1
+
+
+def are_possible() -> bool:
+    return MOST > 0 and not machine.is_forked()
 
 
 def most_threads() -> int:
     """The caller's included."""
-    return 1 if machine.is_forked() else min(1 + MOST, machine.cores(), layer.size())
+    return min(1 + MOST, machine.cores(), layer.size()) if are_possible() else 1
 
 
-def hire(threads: int) -> int:
-    """Have helpers ready for a move that can use so many `threads`, and return how many it gets."""
-    global _review_at, _asked, _granted
-    now = time.monotonic_ns()
-    if now < _rest_until:
-        return 1
-    if (now >= _review_at or threads > _asked) and _hiring.acquire(blocking=False):
+def runner(work: np.ndarray, threads: int, tables: tuple) -> Callable[[tuple, tuple], None]:
+    """It holds the `tables` of the WORK, which can use so many `threads`. No helper touches it once a run returns."""
+    hire = functools.partial(_hire, threads)
+    team = filled(
+        TEAM,
+        roster=address(_roster),
+        work=address(work),
+        waker=seats.kernels().wake.address,
+        hire=id(hire),
+        threads=threads,
+        took=sys.maxsize,
+    )
+    return functools.partial(leader().call, (team, work, hire, tables))
+
+
+def _hire(threads: int) -> None:
+    """Have helpers ready for a move that can use so many `threads`."""
+    if _hiring.acquire(blocking=False):
         try:
-            _review_at, _asked, _granted = now + REVIEW_NS, threads, min(threads, most_threads())
-            for number in range(_granted - 1):
+            granted = min(threads, most_threads())
+            _roster["asked"], _roster["granted"] = threads, granted
+            for number in range(granted - 1):
                 _start(number)
                 machine.keep_off_this_core(int(_native_ids[number]))
         finally:
             _hiring.release()
-    return threads if threads < _granted else _granted
-
-
-def lead(work: np.ndarray, threads: int, scratch: int, sources: tuple, targets: tuple) -> None:
-    """Do the work with the helpers. None touches it once this returns."""
-    global _balance, _rest_until, _review_at
-    kernels, errand = seats.kernels(), id(targets.errand) if type(targets) is WithErrand else 0
-    saved = kernels.lead.call(_first_seat, kernels.wake.address, work, threads, scratch, sources, targets, errand)
-    if saved < -CROWDED_LOSS_NS:
-        _review_at = 0
-    _balance += saved
-    if _balance > CREDIT_NS:
-        _balance = CREDIT_NS
-    elif _balance < 0:
-        _rest_until, _balance = time.monotonic_ns() + min(LONGEST_REST_NS, -_balance * REST_PER_LOSS), 0
 
 
 def _start(number: int) -> None:
@@ -102,8 +105,7 @@ def _dismiss() -> None:
 
 
 def _recall() -> None:
-    global _review_at, _granted
-    _review_at, _granted = 0, 1
+    _roster["review_at"], _roster["granted"] = 0, 1
     _seats["dismissed"] = False
     _hiring.release()
 

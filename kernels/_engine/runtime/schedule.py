@@ -2,7 +2,6 @@
 
 import enum
 import functools
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -17,10 +16,6 @@ Parallel = bool | None
 Runner = Callable[[tuple, tuple], None]  # takes the sources and the targets
 
 SHARE_BYTES = 128 << 10  # a share starts cold, which costs as much as moving a tenth of this
-# After a pause the helpers are asleep or gone, and fetching them adds up to half to a shorter move.
-PAUSE_NS, WAKE_FROM_NS = 1_000_000, 700_000
-
-_last_end = 0  # of any caller's move
 
 
 class Crew(enum.Enum):
@@ -45,51 +40,68 @@ def crew(parallel: Parallel, weight: int) -> tuple[Crew, int]:
 
 
 def runner(tables: Tables, weight: int, parallel: Parallel) -> Runner:
-    if tables.scratch_bytes <= STACK_BYTES and not may_share(parallel, weight):
-        return functools.partial(tables.walker().call, tables.arrays, 0, 0, tables.units)  # no Python on the way
-    return _Scheduled(tables, weight, parallel).run
+    """The first and the last of these have no Python on the way, in which a large move has just emptied the caches."""
+    if not may_share(parallel, weight):
+        return _alone(tables)
+    if parallel or weight >= tuning.current.prange_from:
+        return _Large(tables, weight, parallel).run
+    return _helped(tables, weight)
 
 
-class _Scheduled:
+def _alone(tables: Tables) -> Runner:
+    walk = functools.partial(tables.walker().call, tables.arrays)
+    if tables.scratch_bytes <= STACK_BYTES:
+        return functools.partial(walk, 0, 0, tables.units)
+
+    def with_scratch(sources: tuple, targets: tuple) -> None:
+        scratch = np.empty(tables.scratch_bytes, np.uint8)
+        walk(address(scratch), 0, tables.units, sources, targets)
+
+    return with_scratch
+
+
+def _helped(tables: Tables, weight: int) -> Runner:
+    if not helpers.are_possible():
+        return _alone(tables)
+    return helpers.runner(_work(tables, weight), _useful_threads(weight), tables.arrays)
+
+
+class _Large:
+    """For `prange`, whenever that is safe."""
+
     def __init__(self, tables: Tables, weight: int, parallel: Parallel) -> None:
-        self.tables, self.units, self.weight, self.parallel = tables.arrays, tables.units, weight, parallel
-        self.walker = tables.walker()
-        self.scratch_bytes = tables.scratch_bytes if tables.scratch_bytes > STACK_BYTES else 0
-        self.useful = _useful_threads(weight) if may_share(parallel, weight) else 1
-        self.may_prange = parallel or (parallel is None and weight >= tuning.current.prange_from)
-        self.work: np.ndarray | None = None
-        self.took = WAKE_FROM_NS  # nanoseconds of the last run, on all its threads together
+        self._weight, self._parallel, self._scratch_bytes = weight, parallel, _heap_bytes(tables)
+        self._alone = _alone(tables)
+        self._helped = functools.cache(lambda: _helped(tables, weight))
+        self._work = functools.cache(lambda: _work(tables, weight))
 
     def run(self, sources: tuple, targets: tuple) -> None:
-        """A move of a few megabytes has just emptied the caches, so each line of Python here takes a microsecond."""
-        global _last_end
-        pranges = self.may_prange and crew(self.parallel, self.weight)[0] is Crew.PRANGE
-        start = time.monotonic_ns()
-        is_short_after_pause = self.took < WAKE_FROM_NS and start - _last_end > PAUSE_NS
-        is_alone = self.parallel or self.useful == 1 or is_short_after_pause
-        threads = layer.threads() if pranges else 1 if is_alone else helpers.hire(self.useful)
-        memory = np.empty(self.scratch_bytes * threads, np.uint8) if self.scratch_bytes else None
-        scratch = 0 if memory is None else address(memory)
-        if threads == 1:
-            self.walker.call(self.tables, scratch, 0, self.units, sources, targets)
+        kind = crew(self._parallel, self._weight)[0]
+        if kind is Crew.HELPERS:
+            self._helped()(sources, targets)
+        elif kind is Crew.PRANGE and (threads := layer.threads()) > 1:
+            memory = np.empty(self._scratch_bytes * threads, np.uint8)
+            scratch = address(memory) if memory.size else 0
+            shares.parallel_drawer().call(self._work(), threads, scratch, sources, targets)
         else:
-            share_out = shares.parallel_drawer().call if pranges else helpers.lead
-            if self.work is None:
-                self.work = self._work()
-            share_out(self.work, threads, scratch, sources, targets)
-        _last_end = time.monotonic_ns()
-        self.took = (_last_end - start) * threads
+            self._alone(sources, targets)
 
-    def _work(self) -> np.ndarray:
-        return filled(
-            shares.WORK,
-            **shares.code(),
-            walker=self.walker.address,
-            tables=id(self.tables),
-            units=self.units,
-            most_shares=min(self.units, max(8, self.weight // SHARE_BYTES)),
-            scratch_bytes=self.scratch_bytes,
-        )
+
+def _work(tables: Tables, weight: int) -> np.ndarray:
+    return filled(
+        shares.WORK,
+        **shares.code(),
+        walker=tables.walker().address,
+        tables=id(tables.arrays),
+        units=tables.units,
+        most_shares=min(tables.units, max(8, weight // SHARE_BYTES)),
+        scratch_bytes=_heap_bytes(tables),
+    )
+
+
+def _heap_bytes(tables: Tables) -> int:
+    """Of scratch for each thread."""
+    return tables.scratch_bytes if tables.scratch_bytes > STACK_BYTES else 0
 
 
 def _useful_threads(weight: int) -> int:

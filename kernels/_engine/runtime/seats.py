@@ -19,21 +19,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..codegen.jit import Kernel, njit_once
-from ..codegen.pointers import (
-    OBJECT,
-    WORD,
-    address_of,
-    atomic_read,
-    atomic_replace,
-    atomic_swap,
-    call,
-    object_at,
-    record,
-    stack_scratch,
-    viewer,
-)
-from .headers import HEADER_OFFSET, header_at
+from ..codegen.jit import Kernel, helper, njit_once
+from ..codegen.pointers import WORD, atomic_read, atomic_replace, atomic_swap, call, record, stack_scratch, viewer
+from . import c_api
 from .shares import board_at, work_at
 
 # A helper sleeps by waiting for its `bell`, a lock that is kept locked.
@@ -45,19 +33,11 @@ GIVE_WAY_NS = 1_000_000
 LINGER_US = 200_000  # starting a thread takes under a thousandth of this
 seat_at = viewer(SEAT)
 
-_wait = types.ExternalFunction("PyThread_acquire_lock_timed", types.intc(types.intp, types.int64, types.intc))
-_ring = types.ExternalFunction("PyThread_release_lock", types.none(types.intp))
-_native_id = types.ExternalFunction("PyThread_get_thread_native_id", types.intp())
 _give_way = types.ExternalFunction("sched_yield", types.intc())
-_release_gil = types.ExternalFunction("PyEval_SaveThread", types.intp())
-_take_gil = types.ExternalFunction("PyEval_RestoreThread", types.none(types.intp))
-_call_object = types.ExternalFunction("PyObject_CallNoArgs", types.intp(types.intp))
-_drop = types.ExternalFunction("Py_DecRef", types.none(types.intp))
-_new_integer = types.ExternalFunction("PyLong_FromSsize_t", types.intp(types.intp))
 
 
 @intrinsic
-def _nanoseconds(_: Any) -> tuple[Any, Callable]:
+def nanoseconds(_: Any) -> tuple[Any, Callable]:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         word, clock = cgutils.intp_t, cgutils.int32_t(time.CLOCK_MONOTONIC)
         reading = cgutils.alloca_once(builder, word, 2)
@@ -71,66 +51,66 @@ def _nanoseconds(_: Any) -> tuple[Any, Callable]:
 
 def serve(seat: int) -> int:
     """A helper's whole life."""
-    own, since = seat_at(seat), _nanoseconds()
-    own.native_id = _native_id()
+    own, since = seat_at(seat), nanoseconds()
+    own.native_id = c_api.native_id()
     while True:
-        state, idle = atomic_read(seat + STATE), _nanoseconds() - since
+        state, idle = atomic_read(seat + STATE), nanoseconds() - since
         if state != IDLE:
             if atomic_replace(seat + STATE, state, state + TAKEN):
                 call(work_at(board_at(state).work).draw, (state, own.number))
                 atomic_swap(seat + STATE, IDLE)
-                since = _nanoseconds()
+                since = nanoseconds()
         elif atomic_read(seat + DISMISSED) or idle >= 1000 * LINGER_US:
             if atomic_replace(seat + STATE, IDLE, EMPTY):
                 return 0
         elif idle >= SPIN_NS:
             atomic_swap(seat + ASLEEP, 1)
             quiet = atomic_read(seat + STATE) == IDLE and not atomic_read(seat + DISMISSED)
-            rung = quiet and _wait(own.bell, LINGER_US, 0) != 0
+            rung = quiet and c_api.acquire_lock(own.bell, LINGER_US, 0) != 0
             if not rung and not atomic_swap(seat + ASLEEP, 0):  # someone is about to ring: the bell must end up locked
-                _wait(own.bell, -1, 0)
+                c_api.acquire_lock(own.bell, -1, 0)
 
 
 def wake(seat: int) -> None:
     if atomic_swap(seat + ASLEEP, 0):
-        _ring(seat_at(seat).bell)
+        c_api.release_lock(seat_at(seat).bell)
 
 
-def lead(
-    first_seat: int, waker: int, array: int, threads: int, scratch: int, sources: int, targets: int, errand: int
-) -> int:
-    """Do the WORK in `array` with whichever helpers are free, and estimate the nanoseconds that they saved.
+@helper
+def share_out(
+    first_seat: int, waker: int, work: int, threads: int, scratch: int, sources: int, targets: int, errand: int
+) -> tuple[int, bool]:
+    """Do the WORK with whichever helpers are free. They begin while the caller runs `errand`, if that is not 0.
 
-    They begin while the caller runs `errand`, if that is a callable's address. Its error is raised once they are done.
+    Returns an estimate of the nanoseconds that they saved, and whether the errand has raised.
     """
-    address, work, start = stack_scratch(), header_at(address_of(array) + HEADER_OFFSET).data, _nanoseconds()
-    call(work_at(work).lay, (address, work, threads, scratch, address_of(sources), address_of(targets)))
+    address, start = stack_scratch(), nanoseconds()
+    call(work_at(work).lay, (address, work, threads, scratch, sources, targets))
     board, seats = board_at(address), range(first_seat, first_seat + (threads - 1) * SEAT_BYTES, SEAT_BYTES)
     for seat in seats:
         if not atomic_read(seat + DISMISSED) and atomic_replace(seat + STATE, IDLE, address):
             call(waker, (seat,))
-    offered = _nanoseconds()
-    outcome = _call_object(errand) if errand else 0
-    _drop(outcome)
-    thread, back = _release_gil(), _nanoseconds()
+    offered = nanoseconds()
+    outcome = c_api.call_object(errand) if errand else 0
+    c_api.drop(outcome)
+    thread, back = c_api.release_gil(), nanoseconds()
     call(work_at(work).draw, (address, 0))
-    worked = _nanoseconds()
+    worked = nanoseconds()
     for seat in seats:
         atomic_replace(seat + STATE, address, IDLE)
         while atomic_read(seat + STATE) == address + TAKEN:
-            if _nanoseconds() - worked > GIVE_WAY_NS:  # it may be waiting for this very core
+            if nanoseconds() - worked > GIVE_WAY_NS:  # it may be waiting for this very core
                 _give_way()
     away = back - offered
     alone = away + ((worked - back) * board.shares // board.own if board.own else away)
-    saved = alone - (_nanoseconds() - start)
-    _take_gil(thread)
-    return object_at(0 if errand and not outcome else _new_integer(saved))
+    saved = alone - (nanoseconds() - start)
+    c_api.take_gil(thread)
+    return saved, errand != 0 and not outcome
 
 
 class Kernels(NamedTuple):
     serve: Kernel
     wake: Kernel
-    lead: Kernel
 
 
 @functools.cache
@@ -139,5 +119,4 @@ def kernels() -> Kernels:
     return Kernels(
         njit_once(serve, word(word), no_cpython_wrapper=True, no_cfunc_wrapper=False),
         njit_once(wake, types.none(word)),
-        njit_once(lead, OBJECT(word, word, OBJECT, word, word, OBJECT, OBJECT, word), nogil=False),
     )

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from ..codegen import jit
 from ..codegen.pointers import OBJECT, WORD, address_of, object_at, stack_scratch, words_at
 from ..plan.recipes import LINE
 from ..plan.tuning import Tuning
-from . import argument_notes
+from . import argument_notes, c_api
 from .bounds import are_apart
 from .headers import C_CONTIGUOUS, WRITEABLE, address, header_of, item_of, length_of, size_of, type_of
 
@@ -28,10 +27,6 @@ LONG_ROW = Tuning().numpy_run_from  # but for strides from here, which may hold 
 NO_SIGNATURE = bytes([NOT_ARRAYS])
 KNOWN = (*argument_notes.KNOWN, NO_SIGNATURE)
 NDARRAY, REFUSAL = argument_notes.NDARRAY, len(KNOWN) - 1
-
-_new_bytes = types.ExternalFunction("PyBytes_FromStringAndSize", types.intp(types.intp, types.intp))
-_contents = types.ExternalFunction("PyBytes_AsString", types.intp(types.intp))
-_hold = types.ExternalFunction("Py_IncRef", types.none(types.intp))
 
 
 class Group(NamedTuple):
@@ -80,14 +75,14 @@ def _sign(known: int, sources: int, targets: int, arguments: int) -> int:
         flags |= _compare(sides[side], side, item_of(constants, NDARRAY), scratch + (1 + 3 * side) * WORD)
         size += head[2 + 3 * side] * head[3 + 3 * side]
     if flags & NOT_ARRAYS:
-        _hold(item_of(constants, REFUSAL))
+        c_api.hold(item_of(constants, REFUSAL))
         return object_at(item_of(constants, REFUSAL))
     if length_of(sides[1]) and not are_apart(*sides, 0):
         flags |= MAY_OVERLAP
     size += argument_notes.measure(given, constants, listed)
-    signature = _new_bytes(0, size * WORD)
+    signature = c_api.new_bytes(0, size * WORD)
     if signature:  # or else Python has set a MemoryError
-        start = _contents(signature)
+        start = c_api.contents(signature)
         for index in range(size):
             words_at(start)[index] = head[index] if index < FIRST_ROW else 0
         end = start + FIRST_ROW * WORD
