@@ -46,7 +46,7 @@ class Tuning(NamedTuple):
     trial_from: int = 1_000_000  # bytes, from which a move that has a rival plan times it
     trial_after_calls: int = 4
     quickest_element_ns: float = 0.25  # about a cycle, which no rival beats
-    helpers_from: int = 1 << 20  # also the least that a further helper must have to do
+    helpers_from: int = 1_000_000  # also the least that a further helper must have to do
     # Waking a sleeping thread, or waiting for one that shares a busy core, takes milliseconds under `prange`.
     prange_from: int = 128 << 20
 
