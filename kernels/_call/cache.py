@@ -9,11 +9,23 @@ from unweave.shapes._inside import Dims
 
 from .._engine.codegen import jit
 from .._engine.plan import tuning
-from .._engine.runtime.survey import GIST, MAY_OVERLAP, MIXED_DTYPES, NOT_ARRAYS, NOT_CONTIGUOUS, OTHER_ARGUMENTS, group
+from .._engine.runtime.survey import (
+    ALL_FREE,
+    MAY_OVERLAP,
+    MIXED_DTYPES,
+    NOT_ARRAYS,
+    NOT_CONTIGUOUS,
+    ODD_TARGETS,
+    OTHER_ARGUMENTS,
+    OTHER_FIXED,
+    SORT_START,
+    group,
+)
 from . import kept, keys, shortcuts
 from .allocate import is_one_stack
 from .families import Family, Member, changing_axes, has_family, outline
 from .function import Function, Out
+from .overlap import overlaps_itself
 from .prepared import Allocating, Prepared
 from .shortcut_choice import shortcut_for
 from .shortcuts import Done
@@ -34,7 +46,7 @@ def find(function: Function, sources: tuple, out: Out, arguments: tuple) -> Prep
     A call that takes a shortcut is `Done` on return.
     """
     outs: tuple = () if out is None else out if type(out) is tuple else (out,)
-    signature = keys.sign(sources, outs, arguments)
+    signature = keys.sign(sources, outs, arguments, function.fixed_bits)
     flags = signature[0]
     if flags & NOT_ARRAYS:
         return None
@@ -57,13 +69,15 @@ def _find_new(key: tuple, sources: tuple, out: Out, outs: tuple, arguments: tupl
     function, signature, kinds = key[0], key[1], key[2:5]
     if function.fixed is None:
         return _member_or_kept(key, sources, out, outs, arguments)
-    fixed = keys.exact(arguments[:2] + arguments[6 : 6 + function.fixed])
-    dtypes = kinds + _unlike_dtypes(sources, outs) if signature[0] & MIXED_DTYPES else kinds
-    sort = function, signature[GIST], dtypes, sources[0].ndim, fixed, *map(type, arguments)
+    flags = signature[0]
+    dtypes = kinds + _unlike_dtypes(sources, outs) if flags & MIXED_DTYPES else kinds
+    others = flags & OTHER_FIXED and keys.frozen(arguments[:2] + arguments[6 : 6 + function.fixed])
+    sort = function, signature[int.from_bytes(signature[SORT_START], "little") :], dtypes, others
 
     if shortcut := shortcuts.by_sort.get(sort):
         recurs = shortcuts.recent.meet(key) >= shortcut.planned_after
-        done = None if recurs or signature[0] & MAY_OVERLAP else shortcut.run(sources, outs, arguments)
+        declines = recurs or flags & MAY_OVERLAP or (flags & ODD_TARGETS and not all(map(_is_writable, outs)))
+        done = None if declines else shortcut.run(sources, outs, arguments)
         return done or _member_or_kept(key, sources, out, outs, arguments, recurs)
     call = _member_or_kept(key, sources, out, outs, arguments)
     if not any(isinstance(dtype, np.dtype) and dtype.hasobject for dtype in dtypes) and shortcuts.is_due(sort):
@@ -78,6 +92,11 @@ def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: 
     rounding_ns = family.runs.reusing_ns(request.written) if family else None
     if shortcut := shortcut_for(function, request, sources, outs, arguments, rounding_ns):
         shortcuts.by_sort[sort] = shortcut
+
+
+def _is_writable(out: np.ndarray) -> bool:
+    flags = out.flags
+    return flags.writeable and (flags.forc or not overlaps_itself(out))
 
 
 def _unlike_dtypes(sources: tuple, outs: tuple) -> tuple:
@@ -116,7 +135,7 @@ def _member_or_kept(
 
 def _family_and_arguments_keys(key: tuple, sources: tuple, outs: tuple, arguments: tuple) -> tuple[Hashable, Hashable]:
     function, flags = key[0], key[1][0]
-    arguments_key = keys.sign((), (), arguments), key[2:]
+    arguments_key = keys.sign((), (), arguments, ALL_FREE), key[2:]
     kinds: Hashable
     if arguments[2] is arguments[3] is arguments[4] is arguments[5] is None:
         kinds = arguments_key

@@ -51,7 +51,7 @@ class FamilyRuns:
             by_numpy = functools.partial(self._convert_by_numpy, conversion)
         if written < self._numpy_below:
             by_numpy(sources, targets)
-        elif self._has_values and self._layouts.meet(survey.signer()(sources, targets, ())):
+        elif self._has_values and self._layouts.meet(survey.signer()(sources, targets, (), survey.ALL_FREE)):
             self._has_reused = True
             self._whole.run(conversion, sources, targets)
         elif pace and pace.run_if_quicker(by_numpy, written, self._rounding_ns, sources, targets):

@@ -34,6 +34,10 @@ class Function:
     # What a one-liner copies from one input, given a request of the sort, that input and its own arguments: a view, its
     # Picks or Stacks, a list of unequal pieces, or None to decline. It checks the arguments that are not fixed.
     select: Callable[..., Any] = _permuted
+    fixed_bits: int = dataclasses.field(init=False)  # one for each argument that is, `parallel` and `dtype` included
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "fixed_bits", 0b11 | (2 ** (self.fixed or 0) - 1) << 6)
 
     def request(self, sources: Group, out: Out, arguments: tuple) -> Request:
         """Check all but shared memory, and describe the call."""

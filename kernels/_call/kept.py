@@ -45,12 +45,12 @@ class Kept(NamedTuple):
 
     def _layout(self, sources: tuple, targets: tuple) -> bytes:
         """Two pieces of a stack show all that a plan depends on, but for their number."""
-        sign = survey.signer()
+        count: tuple = ()
         if self.pitched is Pitched.SOURCE:
-            return sign(allocate.each(sources[0][:2]), targets, (len(sources[0]),))
-        if self.pitched is Pitched.TARGET:
-            return sign(sources, allocate.each(targets[0][:2]), (len(targets[0]),))
-        return sign(sources, targets, ())
+            sources, count = allocate.each(sources[0][:2]), (len(sources[0]),)
+        elif self.pitched is Pitched.TARGET:
+            targets, count = allocate.each(targets[0][:2]), (len(targets[0]),)
+        return survey.signer()(sources, targets, count, survey.ALL_FREE)
 
     def _prepare(self, conversion: Conversion | None, sources: tuple, targets: tuple) -> Prepared:
         cut = self.request.cut

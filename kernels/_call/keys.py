@@ -1,7 +1,7 @@
 """What tells one call from another: a signature of its arrays and plain arguments, and a frozen form of the rest."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,7 @@ def frozen(value: Any) -> tuple:
 
 def exact(arguments: tuple) -> Hashable:
     """A key for their present values."""
-    signature = sign((), (), arguments)
+    signature = sign((), (), arguments, survey.ALL_FREE)
     return frozen(arguments) if signature[0] & survey.OTHER_ARGUMENTS else signature
 
 
@@ -49,13 +49,13 @@ def _frozen_array(kind: type, array: np.ndarray | np.generic) -> tuple:
     return kind, array.dtype, array.shape, array.tobytes()
 
 
-def _first_signature(sources: tuple, outs: tuple, arguments: tuple) -> bytes:
+def _first_signature(sources: tuple, outs: tuple, arguments: tuple, fixed: int) -> bytes:
     """Puts the kernel in its own place, since one more call in Python would add a twentieth to a small move."""
     global sign
     if not jit.ENABLED:
         return b"\0" if set(map(type, sources + outs)) == {np.ndarray} else survey.NO_SIGNATURE
     sign = survey.signer()
-    return sign(sources, outs, arguments)
+    return sign(sources, outs, arguments, fixed)
 
 
-sign: Callable[[tuple, tuple, tuple], bytes] = _first_signature
+sign: survey.Signer = _first_signature

@@ -5,10 +5,7 @@ import time
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._engine.plan import tuning
-from .overlap import overlaps_itself
 from .recent import IN_A_LOOP, PLANNED_AFTER, RECENT_CALLS, Recent
 from .selections import OneLiner
 
@@ -51,11 +48,9 @@ class Shortcut:
         self.planned_after = LONG_RUNS_PLANNED_AFTER if has_long_runs else PLANNED_AFTER
 
     def run(self, sources: tuple, outs: tuple, arguments: tuple) -> Done | None:
-        """For targets that are apart. None if it declines: if the call is bad, its own checks will then say why."""
+        """For writable targets that are apart. None if it declines: the checks of a bad call will then say why."""
         if self._rests > 0:
             self._rests -= 1
-            return None
-        if outs and not all(map(_is_writable, outs)):
             return None
         start = time.monotonic_ns()
         try:
@@ -85,8 +80,3 @@ def forget() -> None:
     by_sort.clear()
     recent.clear()
     _calls_met.clear()
-
-
-def _is_writable(out: np.ndarray) -> bool:
-    flags = out.flags
-    return flags.writeable and (flags.forc or not overlaps_itself(out))

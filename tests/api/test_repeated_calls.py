@@ -1,6 +1,7 @@
 """A call is prepared once. Its repeats must still see, and refuse, all that a first call does."""
 
 import gc
+import itertools
 import tracemalloc
 import weakref
 from unittest import mock
@@ -103,6 +104,21 @@ def test_common_spellings_of_a_dtype_are_told_apart_with_no_look_from_python(mon
     monkeypatch.setattr(keys, "frozen", None)
     for dtype in ["f4", "f8", "uint8", "int16", np.float16, np.int8, np.dtype("u2"), np.dtype("i8")] * 2:
         assert_same(kernels.copy(X, dtype=dtype), X.astype(dtype))
+
+
+def test_names_are_told_apart_with_no_look_from_python(monkeypatch):
+    names = ["a", "b", "ab", "ba", "a\0", "é", "\U0001f600", "\ud800", "x" * 99 + "a", "x" * 99 + "b"]
+    records = np.arange(3.0 * len(names)).view([(name, "f8") for name in names])
+    monkeypatch.setattr(keys, "frozen", None)
+    for chosen in [*itertools.permutations(names, 2), *zip(names)] * 2:
+        columns = kernels.unpack_fields(records, chosen)
+        assert_same(tuple(columns.values()), tuple(records[name] for name in chosen))
+
+
+@pytest.mark.parametrize("name", ["scale", "offset", "mean", "std"])
+def test_a_value_is_told_from_the_same_in_another_place(name):
+    for options in {"scale": 4.0}, {name: 4.0}, {"std": 4.0}, {name: 4.0}:
+        assert_same(kernels.copy(X, **options), converted(X, "f8", **options))
 
 
 def test_zeros_of_either_sign():

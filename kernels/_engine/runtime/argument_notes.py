@@ -1,13 +1,14 @@
 """The part of a signature that holds the present values of a call's arguments. This code holds the GIL.
 
-a number or None     type, value
-a list or tuple      type, length, and then each item as a number or a dtype
+The notes of the free arguments come first, then those of the fixed ones, and then the type of each. None has no note.
+
+a number             type, value
+a string             type, length, characters
+a list or tuple      type, length, and then each item as a number, a string or a dtype
 a small array        type, dtype, rank, bytes, shape, contents
 a common dtype       type, address
 anything else        type, 0
 """
-
-import sys
 
 import numpy as np
 
@@ -27,63 +28,86 @@ from .headers import (
 )
 
 INTEGERS, REALS = (int, bool, np.int64), (float, np.float64, np.float32)
-TYPES = (np.ndarray, list, tuple, type(None), *INTEGERS, *REALS)
-NDARRAY, LIST, TUPLE, NONE, FIRST_INTEGER = range(5)
+TYPES = (np.ndarray, list, tuple, type(None), str, *INTEGERS, *REALS)
+NDARRAY, LIST, TUPLE, NONE, STRING, FIRST_INTEGER = range(6)
 FIRST_REAL, END = FIRST_INTEGER + len(INTEGERS), len(TYPES)
-# A literal in a program is the very object that is listed here. Any other spelling takes a microsecond more.
+# Any other dtype takes a microsecond more.
 _DTYPES = [*map(np.dtype, ["f2", "f4", "f8", "u1", "i1", "u2", "i2", "i4", "i8"])]
-SPELLINGS = [own for dtype in _DTYPES for own in (dtype, dtype.type, *map(sys.intern, [dtype.name, dtype.str[1:]]))]
+SPELLINGS = [own for dtype in _DTYPES for own in (dtype, dtype.type)]
 KNOWN, SPELLINGS_END = (*TYPES, *SPELLINGS), END + len(SPELLINGS)
 MOST_ARRAY_BYTES = 32 << 10  # beside more, a look from Python adds little
 NUMBER_KINDS = tuple(b"iuf")
-ARRAY_HEAD = 4
+ARRAY_HEAD, CHARACTER_BYTES = 4, 4
 
 _doubles_at, _bytes_at = viewer(np.float64), viewer(np.uint8)
 
 
 @helper
-def measure(arguments: int, known: int, listed: int) -> int:
-    """The words that their notes take. `known` starts with the KNOWN.
+def measure(arguments: int, fixed: int, known: int, listed: int) -> tuple[int, int]:
+    """The words of the free arguments' notes, and of all that follows. `known` starts with the KNOWN.
 
-    `listed` gets two words for each argument: a tuple of its items or else 0, and the words of its own note.
+    `fixed` has a bit for each argument that is. `listed` gets two words for each: a tuple of its items or else 0, and
+    the words of its note.
     """
-    total = 0
+    free = total = 0
     for index in range(length_of(arguments)):
-        argument, items, size = item_of(arguments, index), 0, 2
-        kind = type_of(argument)
+        argument, items = item_of(arguments, index), 0
+        kind, size = type_of(argument), _item_words(argument, known)
         if (kind == item_of(known, LIST)) | (kind == item_of(known, TUPLE)):
             items = c_api.as_tuple(argument)  # which no other thread can change
-            size += 2 * length_of(items) if items else 0
+            for place in range(length_of(items) if items else 0):
+                size += _item_words(item_of(items, place), known)
         elif kind == item_of(known, NDARRAY):
             size = _array_words(argument) or size
+        elif kind == item_of(known, NONE):
+            size = 0
         words_at(listed)[2 * index], words_at(listed)[2 * index + 1] = items, size
-        total += size
-    return total
+        free, total = free + size * (1 - (fixed >> index & 1)), total + size
+    return free, total - free + length_of(arguments)
 
 
 @helper
-def note(arguments: int, known: int, listed: int, at: int) -> bool:
-    """Write to zeros at `at`, and let go of the tuples in `listed`. False if the value of any is left out."""
-    is_whole = True
+def note(arguments: int, fixed: int, known: int, listed: int, free_at: int, fixed_at: int) -> int:
+    """Write to zeros, and let go of the tuples in `listed`. Returns a bit for each whose value is left out."""
+    left_out = 0
     for index in range(length_of(arguments)):
         argument, items, size = item_of(arguments, index), words_at(listed)[2 * index], words_at(listed)[2 * index + 1]
+        if fixed >> index & 1:
+            at, fixed_at = fixed_at, fixed_at + size * WORD
+        else:
+            at, free_at = free_at, free_at + size * WORD
+        is_whole = True
         if items:
             words_at(at)[0], words_at(at)[1] = type_of(argument), length_of(items)
+            at += 2 * WORD
             for place in range(length_of(items)):
-                is_whole &= _note_item(item_of(items, place), known, at + (2 + 2 * place) * WORD)
+                is_whole &= _note_item(item_of(items, place), known, at)
+                at += _item_words(item_of(items, place), known) * WORD
             c_api.drop(items)
-        elif size >= ARRAY_HEAD:
-            is_whole &= _note_array(argument, size, at)
-        else:
-            is_whole &= _note_item(argument, known, at)
-        at += size * WORD
-    return is_whole
+        elif size >= ARRAY_HEAD and type_of(argument) == item_of(known, NDARRAY):
+            is_whole = _note_array(argument, size, at)
+        elif size:
+            is_whole = _note_item(argument, known, at)
+        left_out |= (not is_whole) << index
+    for index in range(length_of(arguments)):
+        words_at(fixed_at)[index] = type_of(item_of(arguments, index))
+    return left_out
+
+
+@helper
+def _item_words(value: int, known: int) -> int:
+    characters = c_api.count_characters(value) if type_of(value) == item_of(known, STRING) else 0
+    return 2 + (characters * CHARACTER_BYTES + WORD - 1) // WORD
 
 
 @helper
 def _note_item(value: int, known: int, at: int) -> bool:
     kind = words_at(at)[0] = type_of(value)
     if kind == item_of(known, NONE):
+        return True
+    if kind == item_of(known, STRING):
+        length = words_at(at)[1] = c_api.count_characters(value)
+        c_api.copy_characters(value, at + 2 * WORD, length, 0)
         return True
     if _is_among(kind, known, FIRST_INTEGER, FIRST_REAL):
         overflow = stack_scratch()
