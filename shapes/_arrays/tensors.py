@@ -44,6 +44,7 @@ class Tensors(Kind):
             return None
         views = []
         dtype = shape = steps = None
+        view_at: Any
         try:
             for tensor in values:
                 if not tensor.is_cpu or tensor.is_neg() or (tensor.requires_grad and torch.is_grad_enabled()):
@@ -51,7 +52,11 @@ class Tensors(Kind):
                 own_steps = None if tensor.is_contiguous() else tensor.stride()
                 if tensor.dtype is not dtype or tensor.shape != shape or own_steps != steps:
                     dtype, shape, steps = tensor.dtype, tensor.shape, own_steps
-                    view_at, itemsize, span, is_complex = _viewer(dtype, shape, steps)
+                    if steps is None and (span := tensor.nbytes) > MOST_WINDOW_BYTES:  # a cache would only slow these
+                        own, is_complex = _unquantized(dtype), dtype.is_complex
+                        view_at, itemsize = functools.partial(np.ndarray, shape, own, MEMORY), own.itemsize
+                    else:
+                        view_at, itemsize, span, is_complex = _viewer(dtype, shape, steps)
                 address, start = tensor.data_ptr(), tensor.storage_offset() * itemsize
                 if address <= start or start + span > tensor.untyped_storage().nbytes():  # freed, or shrunk
                     return None
