@@ -89,8 +89,8 @@ def _found_shortcut(sort: Hashable, key: tuple, sources: tuple, out: Out, outs: 
     function = key[0]
     request = function.request(group(sources), out, arguments)
     family = _families.get(_family_and_arguments_keys(key, sources, outs, arguments)[0])
-    rounding_ns = family.runs.reusing_ns(request.written) if family else None
-    if shortcut := shortcut_for(function, request, sources, outs, arguments, rounding_ns):
+    reuse = family.runs.reuse(request.written) if family else None
+    if shortcut := shortcut_for(function, request, sources, outs, arguments, reuse):
         shortcuts.by_sort[sort] = shortcut
 
 

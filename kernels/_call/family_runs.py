@@ -3,6 +3,9 @@
 import collections
 import dataclasses
 import functools
+import math
+import time
+from typing import NamedTuple
 
 from unweave.shapes._inside import Dims
 
@@ -22,6 +25,13 @@ from .round_lengths import round_lengths
 ARRAYS_PER_ROUNDING = 32
 
 
+class Reuse(NamedTuple):
+    """The nanoseconds of a member that shares plans."""
+
+    rounding: int  # an estimate of those before its move
+    quickest: float  # all of them, at the best pace yet for about its size. Infinite if none was timed
+
+
 class FamilyRuns:
     """`request` is that of a call on `sources` and `outs`. Those to come differ from it in long axes or in values."""
 
@@ -36,6 +46,7 @@ class FamilyRuns:
         self._has_values = request.conversion is not None and bool(request.conversion.values)
         self._layouts, self._heads = Recent(), Recent()
         self._paces: dict[int, Pace] = collections.defaultdict(Pace)
+        self._ns_per_byte: dict[int, float] = collections.defaultdict(lambda: math.inf)  # the best, in round lengths
         self._numpy_way = numpy_way(request, sources + outs)
         self._by_numpy = functools.partial(self._numpy_way, request)
         self._has_reused = False
@@ -57,8 +68,9 @@ class FamilyRuns:
         elif pace and pace.run_if_quicker(by_numpy, written, self._rounding_ns, sources, targets):
             return
         elif rounded and (head := rounded.head(sources, targets)) and self._heads.meet(head) > 1:
-            self._has_reused = True
+            self._has_reused, size, start = True, written.bit_length(), time.monotonic_ns()
             rounded.run(conversion, sources, targets)
+            self._ns_per_byte[size] = min(self._ns_per_byte[size], (time.monotonic_ns() - start) / (written or 1))
         elif self._has_long_runs and written < tuned.shortcut_below:
             by_numpy(sources, targets)
         elif not (pace and pace.run_if_quicker(by_numpy, written, tuned.planning_ns, sources, targets)):
@@ -70,9 +82,11 @@ class FamilyRuns:
         """Whether members share plans, or else have runs that NumPy copies as quickly as one thread can."""
         return self._has_reused or self._has_long_runs
 
-    def reusing_ns(self, written: int) -> int | None:
-        """What a member of this size spends on sharing plans. None if it is not likely to."""
-        return self._rounding_ns if self._has_reused and written >= self._numpy_below else None
+    def reuse(self, written: int) -> Reuse | None:
+        """For a member of this size. None if it is not likely to share plans."""
+        if not self._has_reused or written < self._numpy_below:
+            return None
+        return Reuse(self._rounding_ns, self._ns_per_byte[written.bit_length()] * written)
 
     def _convert_by_numpy(self, conversion: Conversion | None, sources: tuple, targets: tuple) -> None:
         self._numpy_way(dataclasses.replace(self._request, conversion=conversion), sources, targets)

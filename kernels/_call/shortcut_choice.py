@@ -3,6 +3,7 @@
 from .._engine.plan import tuning
 from .._engine.runtime.schedule import crew
 from .allocate import is_one_stack
+from .family_runs import Reuse
 from .first_runs import PLANNED_NS_PER_BYTE
 from .fixed_values import FixedValues, may_fix_values, needs_fixed_values
 from .function import Function
@@ -16,9 +17,9 @@ PLANNING_MARGIN = 1.5  # too small a budget loses to NumPy, and too large a one 
 
 
 def shortcut_for(
-    function: Function, request: Request, sources: tuple, outs: tuple, arguments: tuple, rounding_ns: int | None
+    function: Function, request: Request, sources: tuple, outs: tuple, arguments: tuple, reuse: Reuse | None
 ) -> Shortcut | None:
-    """For the sort of this call. Those are planned one by one, unless their family shares plans in `rounding_ns`."""
+    """For the sort of this call. Those are planned one by one, unless their family can `reuse` plans."""
     parallel, fixes_values = arguments[0], needs_fixed_values(request, arguments)
     picks_in_a_join = request.join is not Join.ONE and request.picks is not None
     if parallel or not request.written or picks_in_a_join or (fixes_values and not may_fix_values(request)):
@@ -28,15 +29,15 @@ def shortcut_for(
     is_large = sum(x.nbytes for x in sources) >= tuning.current.compile_from
     has_helpers = crew(parallel, request.weight(sources[0].dtype))[1] > 1
     grain = grain_of(request, sources, outs) if has_helpers or (is_large and not line) else None
-    if grain and not grain.is_long and request.conversion and rounding_ns is not None:
+    if grain and not grain.is_long and request.conversion and reuse:
         grain = None  # it would compile a kernel that seldom beats those of the family
     if grain and (shared := shared_copy(function, request, dtypes, grain, bool(outs), arguments)):
-        line, is_long, rounding_ns = shared, grain.is_long, None if grain.is_long else rounding_ns
-    elif not line or not _may_beat_a_plan(request) or (fixes_values and rounding_ns is not None):
+        line, is_long, reuse = shared, grain.is_long, None if grain.is_long else reuse
+    elif not line or not _may_beat_a_plan(request) or (fixes_values and reuse):
         return None
     if fixes_values:
         line = FixedValues(line, request, arguments).run
-    return Shortcut(line, _budget(request, outs, rounding_ns, has_helpers), is_long)
+    return Shortcut(line, _budget(request, outs, reuse, has_helpers), is_long)
 
 
 def _may_beat_a_plan(request: Request) -> bool:
@@ -45,14 +46,14 @@ def _may_beat_a_plan(request: Request) -> bool:
     return request.written < tuned.shortcut_below + picks * tuned.numpy_run_from
 
 
-def _budget(request: Request, outs: tuple, rounding_ns: int | None, has_helpers: bool) -> Budget:
+def _budget(request: Request, outs: tuple, reuse: Reuse | None, has_helpers: bool) -> Budget:
     tuned, moving_ns = tuning.current, request.written * PLANNED_NS_PER_BYTE
-    if rounding_ns is None:
+    if reuse is None:
         call_ns = PLANNING_MARGIN * tuned.planning_ns + moving_ns
     elif has_helpers:  # the head and the tail each hire them, and are small enough to come from the cache
-        call_ns = 2 * rounding_ns + moving_ns / 2
+        call_ns = min(2 * reuse.rounding + moving_ns / 2, reuse.quickest)
     else:
-        call_ns = rounding_ns + moving_ns
+        call_ns = min(reuse.rounding + moving_ns, reuse.quickest)
     call_ns += tuned.member_ns * (2 if outs else 1) + (tuned.values_ns if request.terms else 0)
     are_alike = request.join is Join.STACK or request.cut is Cut.UNSTACK
     piece_ns = tuned.view_ns if is_one_stack(request, outs) else tuned.like_piece_ns if are_alike else tuned.piece_ns

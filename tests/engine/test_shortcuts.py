@@ -12,7 +12,7 @@ from oracle import assert_fresh, assert_same, assign_fields, converted, pieces_o
 from tuned import as_shipped, by_shared_copies, by_shortcuts, plans
 
 from unweave import kernels
-from unweave.kernels._call import allocate, cache, shortcuts
+from unweave.kernels._call import allocate, cache, family_runs, first_runs, shortcuts
 from unweave.kernels._call.function import Function
 
 
@@ -462,4 +462,16 @@ def test_new_values_widen_the_budget(monkeypatch, taken, values, shortcuts_taken
     with by_shortcuts(member_ns=0, values_ns=10**9):
         for extra in range(6):
             kernels.copy(X[extra:], dtype="f8", **values)
+    assert taken.call_count == shortcuts_taken
+
+
+@pytest.mark.parametrize(("family_ns", "shortcuts_taken"), [(3 * 10**9, 6), (10**8, 2)])
+def test_it_must_keep_up_with_what_its_family_has_shown(monkeypatch, taken, family_ns, shortcuts_taken):
+    monkeypatch.setattr(shortcuts, "time", SimpleNamespace(monotonic_ns=itertools.count(0, 10**9).__next__))
+    monkeypatch.setattr(family_runs, "time", SimpleNamespace(monotonic_ns=itertools.count(0, family_ns).__next__))
+    monkeypatch.setattr(first_runs.Pace, "run_if_quicker", lambda *_: False)
+    with by_shortcuts(shortcut_from_calls=20, family_from_calls=1, member_ns=0, rounding_ns=10**12):
+        for extra in range(26):
+            x = np.arange(3 * (6000 + extra), dtype="i2").reshape(-1, 3)
+            assert_same(kernels.unpack(x, 1), pieces_of(x, 1))
     assert taken.call_count == shortcuts_taken
