@@ -32,7 +32,7 @@ Allocator = Callable[[np.dtype], np.ndarray | tuple[np.ndarray, ...]]
 def allocator(request: Request) -> Allocator:
     """A function of the request's dtype that makes its results. Equal pieces may come as one stack."""
     shape, small = request.shape, request.written < ALIGNED_FROM
-    if request.join is Join.FIELDS and has_holes(request.dtype):
+    if starts_as_zeros(request):
         return functools.partial(np.zeros, shape)
     if request.cut is Cut.ONE or (request.cut is Cut.UNSTACK and small):
         return functools.partial(np.empty if small else array, shape)
@@ -44,6 +44,11 @@ def allocator(request: Request) -> Allocator:
     if small:
         return lambda dtype: tuple([np.empty(shape, dtype) for shape, _ in results])
     return _ragged_pieces(results, has_own_dtypes=False)
+
+
+def starts_as_zeros(request: Request) -> bool:
+    """No field is written to the padding of new records."""
+    return request.join is Join.FIELDS and has_holes(request.dtype)
 
 
 def unshared(dtype: np.dtype) -> np.dtype:

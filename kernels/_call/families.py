@@ -20,7 +20,6 @@ from .conversion import Conversion
 from .converting import Converting
 from .family_runs import FamilyRuns
 from .first_runs import ANY_LENGTH_FROM
-from .pairs import has_holes
 from .recent import IN_A_LOOP, PLANNED_AFTER, RECENT_CALLS, Recent
 from .request import Cut, Join, Request
 
@@ -69,7 +68,7 @@ class Family:
         self._own_length = None if self._own_axis is None else stored[request.axes[request.axis]]
         self._bytes_per_element = request.written / math.prod(request.shape)
         self._columns = self._request.results() if request.cut is Cut.FIELDS else []
-        self._needs_zeros = request.join is Join.FIELDS and has_holes(request.dtype)
+        self._needs_zeros = allocate.starts_as_zeros(request)
         self._value_shapes = [values.shape for values in Converting(*arguments[1:6]).given().values()]
         self._last: tuple[Hashable, Conversion | None] = None, request.conversion  # and the key of its arguments
         self.runs = FamilyRuns(self._request, sources, outs, arguments[0], changing)

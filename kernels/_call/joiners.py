@@ -6,7 +6,6 @@ import numpy as np
 
 from . import allocate
 from .arguments import axis_first
-from .pairs import has_holes
 from .request import Join, Request
 from .selections import Copier, OneLiner, shapes_agree
 
@@ -72,7 +71,7 @@ class _AlongAnAxis:
 class _Records:
     def __init__(self, request: Request, copier: Copier) -> None:
         self._dtype, self._names, self._rank = allocate.unshared(request.dtype), request.fields, len(request.shape)
-        self._make, self._copier = np.zeros if has_holes(request.dtype) else np.empty, copier
+        self._make, self._copier = np.zeros if allocate.starts_as_zeros(request) else np.empty, copier
 
     def join(self, sources: tuple, outs: tuple, arguments: tuple) -> np.ndarray | None:
         views = tuple(map(np.ndarray.view, sources))
