@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from every_kernel import FILLER, KERNELS, LENGTHS, exercise, has_panels, like_zen_3
+from every_kernel import FILLER, KERNELS, LENGTHS, exercise, has_panels, like_zen
 from oracle import assert_same, converted, pieces_of, random_array
 from tuned import as_if_large, eagerly, plans
 
@@ -81,7 +81,7 @@ def test_misaligned_targets_are_relayed(name, joins):
 
 def test_threads_share_the_blocks_of_panels():
     x = random_array(np.random.default_rng(0), (3072, 701), "u4")
-    with like_zen_3(), as_if_large(block_pieces=256), plans() as found:
+    with like_zen(), as_if_large(block_pieces=256), plans() as found:
         assert_same(kernels.transpose(x), x.T)
         assert_same(kernels.pack([row.copy() for row in x], 1), x.T)
     assert [(has_panels(plan), plan.blocks.total > 4) for plan in found] == [(True, True)] * 2

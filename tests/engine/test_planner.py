@@ -423,6 +423,13 @@ def test_large_batches_of_matrices_are_relayed_unless_their_steps_can_stream(sha
     assert (plan.recipe.relay is Relay.SHEETS) == relays == (plan.relay_bytes > 4 * shape[1] * shape[2])
 
 
+def test_wide_registers_relay_matrices_too_but_take_panels_only_for_tiles_that_cannot_stream():
+    wide = {"vector": 64, "byte_vector": 64, "misaligned": True}
+    assert on_zen_3((9000, 40, 37), (0, 2, 1), 4, **wide).recipe.relay is Relay.SHEETS
+    assert on_zen_3((64, 14483, 12), (2, 1, 0), 8, **wide).recipe.tile.vector == 32
+    assert on_zen_3((50, 400, 2000), (0, 2, 1), 4, **wide).recipe.tiled
+
+
 def test_folded_rows_that_come_to_one_place_in_their_pages_go_in_panels():
     colliding, spread = (on_zen_3((32, rows, 13, 1000), (3, 2, 1, 0), 4) for rows in (32, 33))
     assert isinstance(colliding.recipe, Panels) and colliding.recipe.tile.folds_rows

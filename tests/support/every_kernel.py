@@ -122,18 +122,18 @@ def cached(move):
     return unstreamed
 
 
-def like_zen_3():
+def like_zen(vector=32):
     return mock.patch.multiple(
-        jit, vector_bytes=lambda: 32, byte_shuffle_bytes=lambda: 32, waits_for_stores=lambda: False
+        jit, vector_bytes=lambda: vector, byte_shuffle_bytes=lambda: vector, waits_for_stores=lambda: False
     )
 
 
-def as_on_zen_3(move, **changes):
-    """In blocks that are long enough for a relay."""
+def as_on_zen(move, vector=32, **changes):
+    """On Zen 3, or with the `vector` of Zen 5. In blocks that are long enough for a relay."""
 
     def relayed(memory, rows):
         tuning = as_if_large(block_bytes=1 << 20, helpers_from=1 << 30, few_runs=0, **changes)
-        with like_zen_3(), tuning:
+        with like_zen(vector), tuning:
             move(memory, rows)
 
     return relayed
@@ -144,7 +144,7 @@ def halved(move):
 
     def overflowing(memory, rows):
         with mock.patch.object(Setting, "fits_cache_easily", False):
-            as_on_zen_3(move, stream_from_cache_share=1)(memory, rows)
+            as_on_zen(move, stream_from_cache_share=1)(memory, rows)
 
     return overflowing
 
@@ -167,7 +167,7 @@ def into_spaced(dtype, count, source_pitch, folded=1):
         pitch = (x[0].nbytes // 1024 * 1024 + 1536) // x.itemsize
         assert_same(kernels.copy(x, out=memory.place(x.shape, dtype, pitch)), x)
 
-    return as_on_zen_3(move)
+    return as_on_zen(move)
 
 
 def in_panels(dtype, count, source_pitch, seen=lambda x: x.T, to=None):
@@ -180,11 +180,11 @@ def in_panels(dtype, count, source_pitch, seen=lambda x: x.T, to=None):
         out = memory.place((len(x), length), to or dtype, length + -length % 4096)[:, 1:].reshape(x.shape)
         assert_same(kernels.copy(x, out=out, dtype=to), converted(x, to) if to else x)
 
-    return as_on_zen_3(move)
+    return as_on_zen(move)
 
 
 def joined_in_panels(dtype, step):
-    return as_on_zen_3(stepped_pieces(dtype, 1024 // np.dtype(dtype).itemsize, step), block_pieces=128)
+    return as_on_zen(stepped_pieces(dtype, 1024 // np.dtype(dtype).itemsize, step), block_pieces=128)
 
 
 def in_chained_panels(memory, rows):
@@ -195,15 +195,15 @@ def has_panels(plan):
     return isinstance(plan.recipe, Panels)
 
 
-def small_matrices(dtype, height, width):
+def small_matrices(dtype, height, width, vector=32):
     """Transpose a few small matrices, to one element past the start of their memory."""
     move = off_the_line(dtype, (height, width), lambda x: x.swapaxes(1, 2))
-    return as_on_zen_3(lambda memory, rows: move(memory, rows % 50 + rows // 50))
+    return as_on_zen(lambda memory, rows: move(memory, rows % 50 + rows // 50), vector)
 
 
 def runs_from(least):
     """A few rows of two stored runs, whose length is what varies."""
-    return as_on_zen_3(lambda memory, more: pieces(f"V{least + more % 200}", 2)(memory, 5), stream_from_cache_share=9)
+    return as_on_zen(lambda memory, more: pieces(f"V{least + more % 200}", 2)(memory, 5), stream_from_cache_share=9)
 
 
 def off_the_line(dtype, inner, seen):
@@ -275,30 +275,35 @@ KERNELS = {
         SHUFFLE,
         lambda plan: plan.recipe.pitch == 15,
     ),
-    "shuffle-legs": (as_on_zen_3(pieces("u1", 3)), SHUFFLE, lambda plan: plan.recipe.leg_steps == 8),
+    "shuffle-legs": (as_on_zen(pieces("u1", 3)), SHUFFLE, lambda plan: plan.recipe.leg_steps == 8),
     "shuffle-legs-widening": (
-        as_on_zen_3(pieces("u1", 2, to="f4")),
+        as_on_zen(pieces("u1", 2, to="f4")),
         SHUFFLE,
         lambda plan: plan.recipe.leg_steps == 2,
     ),
-    "shuffle-legs-padded": (as_on_zen_3(pieces("V12", 2)), SHUFFLE, lambda plan: plan.recipe.leg_steps == 3),
+    "shuffle-legs-padded": (as_on_zen(pieces("V12", 2)), SHUFFLE, lambda plan: plan.recipe.leg_steps == 3),
     "shuffle-relayed-join": (
-        as_on_zen_3(off_the_line("u4", (8,), lambda x: x.reshape(8, len(x)).T)),
+        as_on_zen(off_the_line("u4", (8,), lambda x: x.reshape(8, len(x)).T)),
         SHUFFLE,
         lambda plan: plan.recipe.relay is Relay.LEGS and plan.recipe.joins,
     ),
+    "shuffle-relayed-join-wide": (
+        as_on_zen(off_the_line("u4", (8,), lambda x: x.reshape(8, len(x)).T), vector=64),
+        SHUFFLE,
+        lambda plan: plan.recipe.relay is Relay.LEGS and plan.recipe.joins and plan.recipe.vector == 64,
+    ),
     "shuffle-colliding": (
-        as_on_zen_3(from_colliding("u4", 16)),
+        as_on_zen(from_colliding("u4", 16)),
         SHUFFLE,
         lambda plan: plan.recipe.reads_lines and plan.streams,
     ),
     "tiles-colliding-pieces": (
-        as_on_zen_3(from_colliding("u2", 40), stream_from_cache_share=1),
+        as_on_zen(from_colliding("u2", 40), stream_from_cache_share=1),
         TILES,
         lambda plan: plan.recipe.reads_lines and plan.recipe.joins,
     ),
     "tiles-colliding-rows": (
-        as_on_zen_3(from_colliding("u4", 260), stream_from_cache_share=1),
+        as_on_zen(from_colliding("u4", 260), stream_from_cache_share=1),
         TILES,
         lambda plan: plan.recipe.reads_lines and not plan.recipe.joins,
     ),
@@ -319,7 +324,7 @@ KERNELS = {
         TILES,
         lambda plan: has_panels(plan) and plan.recipe.tile.row_bytes == 64,
     ),
-    "panels-chained": (as_on_zen_3(in_chained_panels), TILES, has_panels),
+    "panels-chained": (as_on_zen(in_chained_panels), TILES, has_panels),
     "panels-mirrored": (
         in_panels("u1", 600, 601, np.rot90),
         TILES,
@@ -327,12 +332,12 @@ KERNELS = {
     ),
     "panels-stepped": (in_panels("u4", 290, 290, lambda x: x[::-1, ::2].T), TILES, has_panels),
     "panels-listed": (
-        as_on_zen_3(lambda memory, rows: pieces("u2", 70, gap=1024 - 70)(memory, 256 + rows)),
+        as_on_zen(lambda memory, rows: pieces("u2", 70, gap=1024 - 70)(memory, 256 + rows)),
         TILES,
         has_panels,
     ),
     "panels-values": (
-        as_on_zen_3(lambda memory, rows: pieces("u2", 70, gap=1024 - 70, to="f4")(memory, 256 + rows)),
+        as_on_zen(lambda memory, rows: pieces("u2", 70, gap=1024 - 70, to="f4")(memory, 256 + rows)),
         TILES,
         lambda plan: has_panels(plan) and plan.recipe.tile.cast.terms,
     ),
@@ -369,8 +374,18 @@ KERNELS = {
         SHUFFLE,
         lambda plan: plan.recipe.relay is Relay.SHEETS and plan.recipe.joins,
     ),
+    "shuffle-relayed-sheets-wide": (
+        small_matrices("u2", 7, 150, vector=64),
+        SHUFFLE,
+        lambda plan: plan.recipe.relay is Relay.SHEETS and plan.recipe.vector == 64,
+    ),
+    "tiles-relayed-sheets-wide": (
+        small_matrices("u4", 40, 37, vector=64),
+        TILES,
+        lambda plan: plan.recipe.relay is Relay.SHEETS and plan.recipe.vector == 64,
+    ),
     "cell-legs": (
-        as_on_zen_3(off_the_line("u4", (4, 4), lambda x: x.swapaxes(1, 2))),
+        as_on_zen(off_the_line("u4", (4, 4), lambda x: x.swapaxes(1, 2))),
         SHUFFLE,
         lambda plan: plan.recipe.cell and plan.recipe.leg_steps > 1,
     ),
@@ -413,7 +428,7 @@ KERNELS = {
     "tiles-cached": (cached(pieces("u1", 35)), TILES, lambda plan: not plan.streams),
     "tiles-cached-pixels": (cached(pieces("V3", 19)), TILES, lambda plan: not plan.streams),
     "tiles-pixels": (pieces("V3", 19), TILES, lambda plan: plan.width == 3),
-    "tiles-chunks": (as_on_zen_3(pieces("V3", 19)), TILES, lambda plan: plan.recipe.loads_chunks),
+    "tiles-chunks": (as_on_zen(pieces("V3", 19)), TILES, lambda plan: plan.recipe.loads_chunks),
     "tiles-halved": (halved(view("u4", (37,), lambda x: x.T)), TILES, lambda plan: plan.recipe.rows == 8),
     "tiles-cached-chunks": (cached(pieces("V5", 19)), TILES, lambda plan: plan.width == 5),
     "tiles-cached-padded": (cached(pieces("V12", 19)), TILES, lambda plan: not plan.streams),

@@ -67,9 +67,14 @@ class Setting(NamedTuple):
         return self.byte_vector if math.gcd(*sizes) % 2 else self.vector
 
     @property
+    def is_like_zen(self) -> bool:
+        """The rules that ask this were measured on Zen 3 and 5 only."""
+        return self.vector >= LINE // 2 and not self.waits_for_stores
+
+    @property
     def is_like_zen_3(self) -> bool:
-        """The rules that ask this were measured on no other CPU."""
-        return self.vector == LINE // 2 and not self.waits_for_stores
+        """Those that ask this gain nothing on Zen 5."""
+        return self.is_like_zen and self.vector < LINE
 
     @property
     def fits_cache_easily(self) -> bool:

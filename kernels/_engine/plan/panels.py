@@ -16,7 +16,7 @@ Panelled = tuple[Panels, Grid]
 
 def instead_of(plain: Weave, streams: bool, move: Move, axes: list[Axis], setting: Setting) -> Panelled | None:
     """Panels take 0.75 of the time of tiles that cannot stream. In the cache they take up to twice as long."""
-    if not (plain.tiled and setting.outgrows_cache and setting.is_like_zen_3 and move.spacing is Spacing.EVEN):
+    if not (plain.tiled and setting.outgrows_cache and setting.is_like_zen and move.spacing is Spacing.EVEN):
         return None
     width, listed = plain.widths[0], move.listed
     grid = grids(axes, listed and listed.axis, bool(listed and listed.joins))[0]
@@ -27,9 +27,10 @@ def instead_of(plain: Weave, streams: bool, move: Move, axes: list[Axis], settin
         return None
     if rows.size * rows.target < SHORTEST_PIECE or as_unpack.pieces.size * width < SHORTEST_ROW:
         return None
-    if streams and not _streams_slowly(plain, as_unpack):
+    if streams and not (setting.is_like_zen_3 and _streams_slowly(plain, as_unpack)):
         return None
-    if not (found := tile(move, as_unpack, width, setting)):
+    narrow = setting._replace(vector=LINE // 2, byte_vector=LINE // 2)  # wider registers gain nothing here
+    if not (found := tile(move, as_unpack, width, narrow)):
         return None
     reads_lines = found.lane_step == width and LINE % width == 0
     found = _reshaped(found, as_unpack)._replace(reads_lines=reads_lines, prefetch=Prefetch.NONE)

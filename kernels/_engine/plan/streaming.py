@@ -76,12 +76,12 @@ def _targets_collide(weave: Weave, grid: Grid, setting: Setting) -> bool:
 
 
 def sheet_relay_bytes(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> int:
-    """The scratch in which to weave each sheet, or 0. That saves a sixth where steps could not stream by themselves.
+    """The scratch in which to weave each sheet, or 0. That saves about a fifth where steps could not stream.
 
     A sheet must be one stretch of the target. Threads gain only once that fills the cache.
     """
     is_large = setting.target_outgrows_cache if setting.threaded else setting.outgrows_cache
-    if not (cut.sheets and is_large and setting.is_like_zen_3) or move.cast or move.listed or grid.pieces.size == 1:
+    if not (cut.sheets and is_large and setting.is_like_zen) or move.cast or move.listed or grid.pieces.size == 1:
         return 0
     inner, outer = (grid.pieces, grid.rows) if grid.joins else (grid.rows, grid.pieces)
     width, size = weave.widths[0], grid.pieces.size * grid.rows.size * weave.widths[0]
@@ -114,7 +114,7 @@ def relay_bytes(move: Move, weave: Weave, grid: Grid, blocks: Blocks, setting: S
         edges_matter = setting.misaligned and (count * width < 32 * LINE or setting.waits_for_stores)
         streams_as_is = not weave.tiled or (weave.writes_lines and rows.target % LINE == 0 and not edges_matter)
         if not weave.tiled and setting.misaligned and rows.target % 32 == 0:  # no row starts a line
-            streams_as_is = not (setting.target_outgrows_cache and setting.is_like_zen_3)  # it saves a quarter
+            streams_as_is = not (setting.target_outgrows_cache and setting.is_like_zen)  # it saves a quarter
         needed = 2 * (LINE + count * weave.target_bytes) if gapless and not streams_as_is else 0
     else:
         # A lone target needs none: its steps start at a row that starts a line.
