@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from every_kernel import FILLER, KERNELS, LENGTHS, exercise, has_panels, like_zen
+from every_kernel import FILLER, KERNELS, LENGTHS, exercise, has_panels, like_zen, relays_runs
 from oracle import assert_same, converted, pieces_of, random_array
 from tuned import as_if_large, eagerly, plans
 
@@ -26,6 +26,7 @@ QUICK = [
     "short-runs",
     "elements-sheets",
     "long-runs",
+    "relayed-runs",
 ]
 EACH = [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in KERNELS]
 
@@ -77,6 +78,17 @@ def test_misaligned_targets_are_relayed(name, joins):
     with as_if_large(block_bytes=1 << 20, helpers_from=1 << 30), plans() as found:
         Margins(1, 63, 34, 8, 21).exercise(name, LENGTHS[-1])
     assert any(plan.recipe.relay is Relay.LEGS and plan.recipe.joins == joins and plan.streams for plan in found)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_relayed_runs_in_blocks_of_any_size_and_on_threads(seed):
+    rng = np.random.default_rng(seed)
+    run, block_bytes = int(rng.integers(65, 512)) | 1, int(rng.choice([64, 4096, 1 << 20]))
+    x = random_array(rng, (2, rng.integers(16, 70), rng.integers(4, 40), run), "u1")[:, :: rng.choice([-1, 1])]
+    with like_zen(), as_if_large(block_bytes=block_bytes, block_pieces=8, few_runs=0), plans() as found:
+        assert_same(kernels.transpose(x, (0, 2, 1, 3)), x.transpose(0, 2, 1, 3))
+        assert_same(kernels.unpack(x, 2), pieces_of(x, 2))
+    assert all(map(relays_runs, found)) and found
 
 
 def test_threads_share_the_blocks_of_panels():

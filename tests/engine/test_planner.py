@@ -13,7 +13,7 @@ from unweave.kernels._engine.plan import footprints, planner, staging
 from unweave.kernels._engine.plan.axes import Axis, offsets
 from unweave.kernels._engine.plan.blocks import sheet_offsets
 from unweave.kernels._engine.plan.moves import Listed, Move, Spacing
-from unweave.kernels._engine.plan.recipes import SINGLE, Cast, Number, Panels, Prefetch, Relay
+from unweave.kernels._engine.plan.recipes import SINGLE, Cast, Number, Panels, Prefetch, Relay, RelayedRuns
 from unweave.kernels._engine.runtime import jobs, machine, program
 
 
@@ -428,6 +428,22 @@ def test_wide_registers_relay_matrices_too_but_take_panels_only_for_tiles_that_c
     assert on_zen_3((9000, 40, 37), (0, 2, 1), 4, **wide).recipe.relay is Relay.SHEETS
     assert on_zen_3((64, 14483, 12), (2, 1, 0), 8, **wide).recipe.tile.vector == 32
     assert on_zen_3((50, 400, 2000), (0, 2, 1), 4, **wide).recipe.tiled
+
+
+@pytest.mark.parametrize(
+    ("shape", "changes", "relays"),
+    [
+        ((8, 2048, 32, 40), {}, True),
+        ((8, 2048, 32, 32), {"misaligned": True}, True),
+        ((8, 2048, 32, 32), {}, False),
+        ((8, 2048, 32, 130), {}, False),
+        ((1, 2048, 32, 40), {}, False),
+        ((8000, 4, 32, 40), {}, False),
+        ((8, 2048, 32, 40), {"waits_for_stores": True}, False),
+    ],
+)
+def test_runs_of_a_few_lines_are_relayed_if_they_could_not_stream_otherwise(shape, changes, relays):
+    assert isinstance(on_zen_3(shape, (0, 2, 1, 3), 4, **changes).recipe, RelayedRuns) == relays
 
 
 def test_folded_rows_that_come_to_one_place_in_their_pages_go_in_panels():

@@ -11,7 +11,7 @@ from tuned import as_if_large, rivals_only
 from unweave import kernels
 from unweave.kernels._engine.codegen import jit
 from unweave.kernels._engine.plan.moves import Setting
-from unweave.kernels._engine.plan.recipes import Panels, Relay
+from unweave.kernels._engine.plan.recipes import Panels, Relay, RelayedRuns
 
 LENGTHS = [*range(135), 255, 256, 513, 1100, 2101]  # a step is at most 64 rows; aligning takes 8, and relays 16
 FILLER = 0xA5
@@ -201,6 +201,10 @@ def small_matrices(dtype, height, width, vector=32):
     return as_on_zen(lambda memory, rows: move(memory, rows % 50 + rows // 50), vector)
 
 
+def relays_runs(plan):
+    return isinstance(plan.recipe, RelayedRuns)
+
+
 def runs_from(least):
     """A few rows of two stored runs, whose length is what varies."""
     return as_on_zen(lambda memory, more: pieces(f"V{least + more % 200}", 2)(memory, 5), stream_from_cache_share=9)
@@ -292,6 +296,10 @@ KERNELS = {
         SHUFFLE,
         lambda plan: plan.recipe.relay is Relay.LEGS and plan.recipe.joins and plan.recipe.vector == 64,
     ),
+    "relayed-runs": (as_on_zen(off_the_line("u4", (13, 16), lambda x: x.swapaxes(0, 1))), LONG, relays_runs),
+    "relayed-runs-listed": (as_on_zen(pieces("V100", 3, gap=1)), LONG, relays_runs),
+    "relayed-runs-picked": (as_on_zen(pieces("V511", 4, indices=[3, 0, 3])), LONG, relays_runs),
+    "relayed-runs-lone": (as_on_zen(view("u1", (70,), lambda x: x[::-1, 5:])), LONG, relays_runs),
     "shuffle-colliding": (
         as_on_zen(from_colliding("u4", 16)),
         SHUFFLE,

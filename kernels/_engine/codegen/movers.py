@@ -1,7 +1,7 @@
 """The compiled loop for each recipe."""
 
-from ..plan.recipes import BareRuns, Elements, Fill, Gather, Panels, Recipe, Relay, ShortRuns, Weave
-from . import gather_movers, memcpy_movers, panel_movers, run_movers, weave_movers
+from ..plan.recipes import BareRuns, Elements, Fill, Gather, Panels, Recipe, Relay, RelayedRuns, ShortRuns, Weave
+from . import gather_movers, memcpy_movers, panel_movers, run_movers, run_relay, weave_movers
 from .jit import Kernel, njit_once
 from .structs import SIGNATURE, Mover
 
@@ -27,6 +27,8 @@ def loop(recipe: Recipe) -> Mover:
         return run_movers.stepping(recipe)
     if isinstance(recipe, BareRuns):
         return run_movers.bare_runs
+    if isinstance(recipe, RelayedRuns):
+        return run_relay.relayed_runs
     if isinstance(recipe, Fill):
         return run_movers.filling(recipe)
     if isinstance(recipe, Gather):

@@ -20,6 +20,7 @@ from .recipes import (
     Panels,
     Prefetch,
     Recipe,
+    RelayedRuns,
     ShortRuns,
     Weave,
     target_size,
@@ -148,7 +149,7 @@ def _parts(recipe: Recipe, grid: Grid, run: int, setting: Setting) -> int:
     if _is_repeated(recipe, grid) and run >= 4 * kept:  # a part stays in the second cache: 0.6 for 1.0
         return -(-run // min(kept, setting.block_bytes))
     uncut = isinstance(recipe, LongRuns) and setting.in_order  # memcpy is up to a third slower on parts
-    return 1 if uncut or isinstance(recipe, Weave) or run < LINE else -(-run // setting.block_bytes)
+    return 1 if uncut or isinstance(recipe, Weave | RelayedRuns) or run < LINE else -(-run // setting.block_bytes)
 
 
 def _is_repeated(recipe: Recipe, grid: Grid) -> bool:
@@ -176,7 +177,7 @@ def _goes_unaided(recipe: Recipe, run: int, setting: Setting) -> bool:
 
 
 def _most_sheets(recipe: Recipe, grid: Grid, size: int, run: int, setting: Setting) -> int:
-    if isinstance(recipe, Panels):
+    if isinstance(recipe, Panels | RelayedRuns):
         return 0
     if isinstance(recipe, Weave) and recipe.tiled and has_short_pieces(grid, run):
         room = BRIEF_BYTES

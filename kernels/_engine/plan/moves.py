@@ -68,7 +68,7 @@ class Setting(NamedTuple):
 
     @property
     def is_like_zen(self) -> bool:
-        """The rules that ask this were measured on Zen 3 and 5 only."""
+        """The rules that ask this were measured only on Zen 5, and most of them on Zen 3."""
         return self.vector >= LINE // 2 and not self.waits_for_stores
 
     @property

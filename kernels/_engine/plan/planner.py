@@ -9,7 +9,21 @@ from .axes import SHORT_AXIS, Axis, Grid, grids, is_widely_stepped, merge, repea
 from .blocks import Blocks
 from .footprints import Footprint, footprint
 from .moves import Move, Setting, Spacing
-from .recipes import CHUNK, LINE, LONG_RUN, Fill, Gather, Panels, Prefetch, Recipe, Relay, Weave, target_size
+from .recipes import (
+    CHUNK,
+    LINE,
+    LONG_RUN,
+    RUN_LEG,
+    Fill,
+    Gather,
+    Panels,
+    Prefetch,
+    Recipe,
+    Relay,
+    RelayedRuns,
+    Weave,
+    target_size,
+)
 from .staging import Staging
 
 LONG_AXIS = 4 * SHORT_AXIS
@@ -38,6 +52,8 @@ def plan(move: Move, setting: Setting) -> Plan:
         return general_plan(move, setting)
     if runs.beat_vectors(move, axes, width):
         return general_plan(move, setting)
+    if relayed := _relayed(move, axes, width, setting):
+        return relayed
     sparse = prefetching.is_sparse(move, axes, width)
     woven, filled = _woven(move, axes, width, setting), _filled(move, axes, width, setting)
     streamed = woven and woven.streams and woven.grid.pieces.size == 1 and setting.target_outgrows_cache
@@ -84,6 +100,14 @@ def _filled(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan 
     if (grid.rows.source, grid.rows.target) != (0, width) or grid.rows.size * width <= FILL_ABOVE:
         return None
     return Plan(recipe, grid, width, _cut(move, recipe, grid, axes, width, setting))
+
+
+def _relayed(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:
+    grid = grids(axes, move.listed and move.listed.axis, bool(move.listed and move.listed.joins))[0]
+    if not streaming.relays_runs(move, axes, grid, width, setting):
+        return None
+    cut = _cut(move, RelayedRuns(), grid, axes, width, setting)
+    return Plan(RelayedRuns(), grid, width, cut, True, RUN_LEG + 2 * (1 + cut.pieces) * LINE)
 
 
 def _woven(move: Move, axes: list[Axis], width: int, setting: Setting) -> Plan | None:

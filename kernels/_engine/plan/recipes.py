@@ -11,6 +11,7 @@ FEW_LINES = 4 * LINE  # for a shorter run, choosing how to copy it takes about a
 MEMCPY_FROM = 8 * LINE  # below this the call costs more than inline moves that prefetch
 SHORT_TARGET_ROW = 2 << 10  # bytes between gaps: the CPU follows a longer one by itself
 PANEL_BYTES = 8 * LINE  # of each row of the source: twice this takes a tenth longer, and half gains nothing
+RUN_LEG = 16 * LINE  # bytes of runs that are relayed at a time: half or twice this adds up to a fifth
 INLINE_BELOW = 64 * LINE  # no longer run is stored by inline moves
 
 
@@ -69,6 +70,13 @@ class Cast(NamedTuple):
 class LongRuns(NamedTuple):
     """One memcpy per run."""
 
+    name: str = "memcpy runs"
+
+
+class RelayedRuns(NamedTuple):
+    """Runs of a few lines that follow each other in the target. They are joined in scratch, and then streamed."""
+
+    relays: bool = True  # or else it would be equal to LongRuns, as a tuple
     name: str = "memcpy runs"
 
 
@@ -232,7 +240,7 @@ class Panels(NamedTuple):
         return self.margin + self.leg_steps * self.tile.target_bytes
 
 
-Recipe = LongRuns | ShortRuns | Elements | BareRuns | Fill | Gather | Weave | Panels
+Recipe = LongRuns | RelayedRuns | ShortRuns | Elements | BareRuns | Fill | Gather | Weave | Panels
 
 
 def target_size(size: int, cast: Cast | None) -> int:

@@ -1,12 +1,12 @@
-"""Choose when a weave stores past the cache, and whether it needs a relay for that."""
+"""Choose when a mover stores past the cache, and whether it needs a relay for that."""
 
 import math
 
-from .axes import SHORT_AXIS, Axis, Grid, grids
+from .axes import SHORT_AXIS, Axis, Grid, grids, repeats_source
 from .blocks import Blocks
 from .moves import Move, Setting, Spacing
 from .prefetching import PAGE
-from .recipes import CHUNK, LINE, Weave, source_size
+from .recipes import CHUNK, LINE, MEMCPY_FROM, RUN_LEG, Weave, source_size
 from .weaves import FEW_PIECES, rows_collide
 
 RELAY_BYTES = 768 << 10  # keeps a thread's scratch under 1 MiB
@@ -90,6 +90,20 @@ def sheet_relay_bytes(move: Move, weave: Weave, grid: Grid, cut: Blocks, setting
     streams_as_is = weave.writes_lines and starts_lines and not setting.misaligned
     pays = size >= RELAYED_SHEET and width != 3 and not streams_as_is  # pixels wait for their shuffles instead
     return size + LINE if is_one_stretch and pays else 0
+
+
+def relays_runs(move: Move, axes: list[Axis], grid: Grid, run: int, setting: Setting) -> bool:
+    """Whether a few lines would otherwise be stored, since they start within one. On Zen 5 that saves a third.
+
+    Longer runs, and those that are whole lines, gain nothing.
+    """
+    if not (setting.outgrows_cache and setting.is_like_zen and LINE <= run < MEMCPY_FROM):
+        return False
+    if move.cast or move.spacing is Spacing.RAGGED or grid.joins or repeats_source(axes):
+        return False
+    stretch = grid.rows.size * run if grid.rows.target == run else 0
+    is_long = stretch >= RUN_LEG and grid.pieces.size * stretch >= 4 * RUN_LEG
+    return is_long and (setting.misaligned or run % LINE != 0)
 
 
 def relay_steps(weave: Weave, setting: Setting) -> int:
