@@ -91,9 +91,14 @@ def byte_shuffle_bytes() -> int:
 
 
 @functools.cache
+def is_amd() -> bool:
+    return "+sse4a" in cpu()[2].split(",")
+
+
+@functools.cache
 def waits_for_stores() -> bool:
-    """Intel's server CPUs take missed stores one after another. Of those with AVX-512, only AMD's have SSE4a."""
-    return vector_bytes() == 64 and "+sse4a" not in cpu()[2].split(",")
+    """Intel's server CPUs take missed stores one after another."""
+    return vector_bytes() == 64 and not is_amd()
 
 
 @functools.cache

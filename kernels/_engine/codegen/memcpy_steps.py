@@ -8,6 +8,7 @@ from typing import NamedTuple
 from numba.core import cgutils
 
 from ..plan.recipes import CHUNK, FEW_LINES, LINE, Prefetch
+from . import jit
 from .covers import Offsets, by_lines, by_size, every, in_lines
 from .emitter import Emitter, Value
 from .steps import step
@@ -19,6 +20,11 @@ class _Sides(NamedTuple):
 
     target: Value
     source: Value
+
+
+def _far() -> Prefetch:
+    """On Zen 5 strips take 0.8 of the time if even their distant lines come into the first cache."""
+    return Prefetch.NEAR if jit.is_amd() else Prefetch.FAR
 
 
 def _copy_run_ahead(
@@ -46,14 +52,14 @@ copy_run_ahead = step(_copy_run_ahead)
 
 @step
 def copy_run_far_ahead(emitter: Emitter, _: None, *values: Value) -> None:
-    emitter.prefetching = Prefetch.FAR
+    emitter.prefetching = _far()
     _copy_run_ahead(emitter, None, *values)
 
 
 @step
 def copy_across(emitter: Emitter, _: None, runs: Value, count: Value, rows: Value, size: Value, *pairs: Value) -> None:
     """Row by row, `count` runs that are all of one `size`, half a line to a few. `pairs` are as in `copy_down`."""
-    builder, word, emitter.prefetching = emitter.builder, size.type, Prefetch.FAR
+    builder, word, emitter.prefetching = emitter.builder, size.type, _far()
     first, steps, ahead = map(_Sides, pairs[::2], pairs[1::2])
     places = [word((RUN.names or ()).index(side)) for side in _Sides._fields]
 
@@ -72,7 +78,7 @@ def copy_across(emitter: Emitter, _: None, runs: Value, count: Value, rows: Valu
 @step
 def copy_down(emitter: Emitter, _: None, rows: Value, size: Value, *pairs: Value) -> None:
     """Some rows of one piece. `pairs` are its start, its step and how far to prefetch, in the target and the source."""
-    emitter.prefetching = Prefetch.FAR
+    emitter.prefetching = _far()
     first, steps, ahead = map(_Sides, pairs[::2], pairs[1::2])
 
     def each_run(offsets: Offsets, _: bool) -> None:
