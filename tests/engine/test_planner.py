@@ -561,6 +561,8 @@ def test_a_few_widened_planes_are_stored_until_they_fill_the_cache(planes, read,
     cast = Cast(Number("unsigned", read), SINGLE, SINGLE)
     move = Move((Axis(rows, planes * read, 4), Axis(planes, read, 4 * rows)), read, cast)
     assert planner.plan(move, setting(4 * rows * planes, vector=32, threaded=threaded)).streams == streams
+    assert planner.plan(move, setting(4 * rows * planes, threaded=threaded)).streams == (streams or not threaded)
+    assert planner.plan(move, setting(4 * rows * planes, threaded=threaded, waits_for_stores=True)).streams
 
 
 @pytest.mark.parametrize(

@@ -23,14 +23,15 @@ PAGE_LINES = PAGE // LINE
 def stores_are_quicker(move: Move, axes: list[Axis], setting: Setting) -> bool:
     """A widening move leaves most of the cache to its target, and then takes 0.5 to 0.9 of the time.
 
-    Threads stream no faster than one, so they gain until the target fills it. Many targets gain nothing.
+    Threads stream no faster than one, so they gain until the target fills it. Many targets gain nothing, nor does
+    one thread of Zen 5. From cold memory, stores add a fifth.
     """
     cast, listed = move.cast, move.listed
-    if not (cast and cast.target.size > cast.source.size and setting.vector < LINE):
+    if not (cast and cast.target.size > cast.source.size) or setting.waits_for_stores:
         return False
     grid = grids(axes, listed and listed.axis, bool(listed and listed.joins))[0]
     has_many_targets = not grid.joins and min(grid.pieces.size, grid.rows.size) > SHORT_AXIS
-    fits = setting.written + source_size(setting.written, cast) < setting.cache
+    fits = setting.written + source_size(setting.written, cast) < setting.cache and setting.vector < LINE
     return (setting.threaded or fits) and not has_many_targets
 
 
