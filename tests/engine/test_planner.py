@@ -446,6 +446,12 @@ def test_runs_of_a_few_lines_are_relayed_if_they_could_not_stream_otherwise(shap
     assert isinstance(on_zen_3(shape, (0, 2, 1, 3), 4, **changes).recipe, RelayedRuns) == relays
 
 
+@pytest.mark.parametrize(("rows", "threaded", "legs"), [(384, False, True), (384, True, False), (448, False, False)])
+def test_wide_registers_take_legs_only_on_one_thread_and_for_the_fewest_places(rows, threaded, legs):
+    plan = on_zen_3((50, rows, 2000), (0, 2, 1), 4, vector=64, byte_vector=64, threaded=threaded)
+    assert (plan.recipe.leg_steps > 1) == legs
+
+
 def test_folded_rows_that_come_to_one_place_in_their_pages_go_in_panels():
     colliding, spread = (on_zen_3((32, rows, 13, 1000), (3, 2, 1, 0), 4) for rows in (32, 33))
     assert isinstance(colliding.recipe, Panels) and colliding.recipe.tile.folds_rows

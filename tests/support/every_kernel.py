@@ -159,7 +159,7 @@ def from_colliding(dtype, count):
     return move
 
 
-def into_spaced(dtype, count, source_pitch, folded=1):
+def into_spaced(dtype, count, source_pitch, folded=1, vector=32):
     """A transposition whose targets come to eight places in their pages. Its rows may be `folded` from two axes."""
 
     def move(memory, rows):
@@ -167,7 +167,7 @@ def into_spaced(dtype, count, source_pitch, folded=1):
         pitch = (x[0].nbytes // 1024 * 1024 + 1536) // x.itemsize
         assert_same(kernels.copy(x, out=memory.place(x.shape, dtype, pitch)), x)
 
-    return as_on_zen(move)
+    return as_on_zen(move, vector)
 
 
 def in_panels(dtype, count, source_pitch, seen=lambda x: x.T, to=None):
@@ -316,6 +316,11 @@ KERNELS = {
         lambda plan: plan.recipe.reads_lines and not plan.recipe.joins,
     ),
     "tiles-legs": (into_spaced("u4", 70, 71), TILES, lambda plan: plan.recipe.leg_steps > 1 and plan.streams),
+    "tiles-legs-wide": (
+        into_spaced("u4", 70, 71, vector=64),
+        TILES,
+        lambda plan: plan.recipe.leg_steps > 1 and plan.recipe.vector == 64,
+    ),
     "tiles-legs-colliding": (
         into_spaced("u2", 140, 512),
         TILES,

@@ -73,7 +73,7 @@ class Setting(NamedTuple):
 
     @property
     def is_like_zen_3(self) -> bool:
-        """Those that ask this gain nothing on Zen 5."""
+        """Those that ask this gain nothing on Zen 5, or not in all cases."""
         return self.is_like_zen and self.vector < LINE
 
     @property

@@ -42,11 +42,13 @@ def in_legs(weave: Weave, grid: Grid, cut: Blocks, setting: Setting) -> Weave:
     """
     is_plain = weave.lane_step == weave.widths[0] and not weave.cast and weave.target_bytes == LINE
     fills_many = not weave.joins and grid.pieces.size >= FEW_PIECES and cut.rows >= 2 * TILE_LEG_STEPS * weave.rows
-    if not (is_plain and fills_many and not cut.sheets and setting.outgrows_cache and setting.is_like_zen_3):
+    if not (is_plain and fills_many and not cut.sheets and setting.outgrows_cache and setting.is_like_zen):
         return weave
     width, collide = weave.widths[0], rows_collide(grid)
     spacings = LEG_SPACINGS_OF_COLLIDING if collide else LEG_SPACINGS
-    if math.gcd(grid.pieces.target, PAGE) not in spacings.get(width, ()):
+    spacing = math.gcd(grid.pieces.target, PAGE)
+    pays = setting.is_like_zen_3 or (spacing >= 512 and not setting.threaded)  # on Zen 5 the others gain nothing
+    if not pays or spacing not in spacings.get(width, ()):
         return weave
     lanes = len(weave.offsets) if collide else CHUNK // width
     offsets, widths = weave.offsets[:lanes], weave.widths[:lanes]
