@@ -88,6 +88,20 @@ def test_their_number(helped, setup, environment, expected):
     assert helped(code, **environment) == expected
 
 
+def test_nothing_of_theirs_is_compiled_for_one_core_and_they_come_once_there_are_more(helped):
+    code = """
+        with_cores(1)
+        x = np.ones((400_000, 3), "f4")
+        kernels.unpack(x, 1)
+        print(helpers.leader.cache_info().currsize, helpers.seats.kernels.cache_info().currsize, end=" ")
+        with_cores(2)
+        time.sleep(0.2)
+        assert np.array_equal(kernels.unpack(x, 1), x.T)
+        print(np.count_nonzero(helpers._threads))
+    """
+    assert helped(code) == "0 0 1"
+
+
 @pytest.mark.skipif(len(getattr(os, "sched_getaffinity", lambda _: ())(0)) < 2, reason="needs two cores")
 def test_they_keep_off_the_core_of_their_caller(helped):
     code = """

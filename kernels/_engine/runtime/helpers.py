@@ -29,13 +29,9 @@ _roster[[*LIMITS, "first_seat", "carrier", "errand"]] = *LIMITS.values(), addres
 _roster["granted"] = 1
 
 
-def are_possible() -> bool:
-    return MOST > 0 and not machine.is_forked()
-
-
 def most_threads() -> int:
     """The caller's included."""
-    return min(1 + MOST, machine.cores(), layer.size()) if are_possible() else 1
+    return 1 if machine.is_forked() else min(1 + MOST, machine.cores(), layer.size())
 
 
 def runner(work: np.ndarray, threads: int, tables: tuple) -> Callable[[tuple, tuple], None]:

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..codegen.pointers import STACK_BYTES, filled
 from ..plan import tuning
 from . import helpers, layer, machine, shares
 from .headers import address
+from .roster import LIMITS
 from .walk import Tables
 
 Parallel = bool | None
@@ -40,12 +42,12 @@ def crew(parallel: Parallel, weight: int) -> tuple[Crew, int]:
 
 
 def runner(tables: Tables, weight: int, parallel: Parallel) -> Runner:
-    """The first and the last of these have no Python on the way, in which a large move has just emptied the caches."""
+    """Mostly with no Python on the way, since a large move has just emptied the caches of that."""
     if not may_share(parallel, weight):
         return _alone(tables)
-    if parallel or weight >= tuning.current.prange_from:
-        return _Large(tables, weight, parallel).run
-    return _helped(tables, weight)
+    if weight < tuning.current.prange_from and crew(parallel, weight)[0] is Crew.HELPERS:
+        return _helped(tables, weight)
+    return _Undecided(tables, weight, parallel).run
 
 
 def _alone(tables: Tables) -> Runner:
@@ -61,22 +63,24 @@ def _alone(tables: Tables) -> Runner:
 
 
 def _helped(tables: Tables, weight: int) -> Runner:
-    if not helpers.are_possible():
-        return _alone(tables)
     return helpers.runner(_work(tables, weight), _useful_threads(weight), tables.arrays)
 
 
-class _Large:
-    """For `prange`, whenever that is safe."""
+class _Undecided:
+    """For a move that may take `prange`, or that has just one thread as yet. It compiles only what it comes to need."""
 
     def __init__(self, tables: Tables, weight: int, parallel: Parallel) -> None:
         self._weight, self._parallel, self._scratch_bytes = weight, parallel, _heap_bytes(tables)
-        self._alone = _alone(tables)
+        self._alone, self._alone_until = _alone(tables), 0
         self._helped = functools.cache(lambda: _helped(tables, weight))
         self._work = functools.cache(lambda: _work(tables, weight))
 
     def run(self, sources: tuple, targets: tuple) -> None:
-        kind = crew(self._parallel, self._weight)[0]
+        now, kind = time.monotonic_ns(), Crew.ALONE
+        if now >= self._alone_until:
+            kind = crew(self._parallel, self._weight)[0]
+            if kind is Crew.ALONE and not self._parallel:
+                self._alone_until = now + LIMITS["review"]
         if kind is Crew.HELPERS:
             self._helped()(sources, targets)
         elif kind is Crew.PRANGE and (threads := layer.threads()) > 1:
