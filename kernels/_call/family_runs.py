@@ -70,7 +70,7 @@ class FamilyRuns:
         elif rounded and (head := rounded.head(sources, targets)) and self._heads.meet(head) > 1:
             self._has_reused, size, start = True, written.bit_length(), time.monotonic_ns()
             rounded.run(conversion, sources, targets)
-            self._ns_per_byte[size] = min(self._ns_per_byte[size], (time.monotonic_ns() - start) / (written or 1))
+            self._ns_per_byte[size] = min(self._ns_per_byte[size], (time.monotonic_ns() - start) / written)
         elif self._has_long_runs and written < tuned.shortcut_below:
             by_numpy(sources, targets)
         elif not (pace and pace.run_if_quicker(by_numpy, written, tuned.planning_ns, sources, targets)):

@@ -52,7 +52,7 @@ def runner(tables: Tables, weight: int, parallel: Parallel) -> Runner:
 
 def _alone(tables: Tables) -> Runner:
     walk = functools.partial(tables.walker().call, tables.arrays)
-    if tables.scratch_bytes <= STACK_BYTES:
+    if not _heap_bytes(tables):
         return functools.partial(walk, 0, 0, tables.units)
 
     def with_scratch(sources: tuple, targets: tuple) -> None:
